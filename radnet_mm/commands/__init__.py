@@ -1,0 +1,45 @@
+"""The `radnet-mm` command line.
+
+Each public module here is one command: its docstring is the help, `add_arguments(parser)` declares
+its options and `run(args)` does the work. Heavy imports go inside `run`, to keep `--help` quick.
+"""
+
+import argparse
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from radnet_mm import __version__
+from radnet_mm.errors import InputError
+
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    args = _build_parser(arguments).parse_args(arguments)
+    try:
+        return import_module(f'{__name__}.{args.command}').run(args) or 0
+    except (InputError, OSError) as error:
+        print(f'radnet-mm {args.command}: error: {error}', file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+
+
+def _build_parser(arguments: list[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog='radnet-mm', description='Find who does what, where and when in video.'
+    )
+    parser.add_argument('--version', action='version', version=__version__)
+    commands = parser.add_subparsers(dest='command', required=True, metavar='COMMAND')
+    names = [found.name for found in pkgutil.iter_modules(__path__) if found.name[0] != '_']
+    chosen = [name for name in arguments[:1] if name in names]
+    for name in chosen or names:
+        module = import_module(f'{__name__}.{name}')
+        module.add_arguments(
+            commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        )
+    return parser

@@ -1,0 +1,1 @@
+"""What the runner needs beyond MMEngine: config preparation, checkpoints, loops and hooks."""

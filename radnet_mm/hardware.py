@@ -1,0 +1,40 @@
+"""What the machine is good at, and settings that suit large tensors."""
+
+import ctypes
+import os
+import platform
+
+import torch
+
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_MAX = -4
+_LARGEST_INT = 2**31 - 1
+
+
+def has_fast_bfloat16(device: torch.device | str) -> bool:
+    """Whether the device has bfloat16 instructions. Emulation is slower than float32."""
+    device = torch.device(device)
+    if device.type == 'cuda':
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    # PyTorch offers this test only privately, and only since 2.5.
+    has_instructions = getattr(torch.cpu, '_is_avx512_bf16_supported', lambda: False)
+    return device.type == 'cpu' and has_instructions()
+
+
+def usable_cores() -> int:
+    """The number of cores that this process may run on."""
+    if hasattr(os, 'sched_getaffinity'):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def keep_freed_memory() -> None:
+    """Make glibc reuse large freed buffers, for the rest of this process.
+
+    By default it returns each to the kernel, and every activation of the next step is paid for
+    again in page faults. The price is that resident memory stays near its peak.
+    """
+    if platform.libc_ver()[0] == 'glibc':
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_TRIM_THRESHOLD, _LARGEST_INT)

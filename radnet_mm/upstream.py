@@ -1,0 +1,192 @@
+"""Repairs that let the MM stack run on today's PyTorch. Nothing else patches anything.
+
+Each applies only when its fault is present, so a compiled mmcv or an MMAction2 checkout is left
+alone.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import find_spec
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, NoReturn
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_HISTORY_STATISTICS = ('current', 'max', 'mean', 'min')
+_NAMES_THAT_MULTIMODAL_MODELS_IMPORT = (
+    'apply_chunking_to_forward',
+    'find_pruneable_heads_and_indices',
+    'prune_linear_layer',
+)
+
+
+def repair_imports() -> None:
+    """Make `mmdet.models` and `mmaction.models` importable."""
+    _stand_in_for_compiled_ops()
+    _stand_in_for_drn()
+    _skip_broken_multimodal_models()
+
+
+def allow_mmengine_checkpoints() -> None:
+    """Let PyTorch's safe loader, the default since 2.6, read what MMEngine's runner saves."""
+    import numpy as np
+    import torch
+    from mmengine.logging import HistoryBuffer
+
+    if torch.__version__ < '2.6':
+        return
+
+    def history_statistic(owner: object, name: str) -> Callable:
+        if owner is not HistoryBuffer or name not in _HISTORY_STATISTICS:
+            raise ValueError(f'a checkpoint may not look up the attribute {name!r}')
+        return getattr(HistoryBuffer, name)
+
+    array_builders: list[Any] = [np.empty(0).__reduce__()[0], np.float64(0).__reduce__()[0]]
+    allowed: list[Any] = [HistoryBuffer, (history_statistic, 'builtins.getattr')]
+    allowed += [np.ndarray, np.dtype, *{type(np.dtype(code)) for code in '?bBhHiIlLqQefd'}]
+    # NumPy 2 renamed the builders' module, and a file may come from either version.
+    allowed += [
+        (builder, f'numpy.{core}.multiarray.{builder.__name__}')
+        for builder in array_builders
+        for core in ('core', '_core')
+    ]
+    torch.serialization.add_safe_globals(allowed)
+
+
+def _package_folders(name: str) -> list[str]:
+    spec = find_spec(name)
+    return list(spec.submodule_search_locations or []) if spec else []
+
+
+def _add_module(name: str, **members: object) -> None:
+    module = ModuleType(name)
+    # Without a loader, MMEngine's test for a compiled mmcv still says no.
+    module.__spec__ = ModuleSpec(name, loader=None)
+    vars(module).update(members)
+    sys.modules.setdefault(name, module)
+
+
+def _stand_in_for_compiled_ops() -> None:
+    """mmdet imports `mmcv._ext`, which mmcv-lite lacks; torchvision has the commonest ops."""
+    if PathFinder.find_spec('_ext', _package_folders('mmcv')) is None:
+        _add_module(
+            'mmcv._ext',
+            __getattr__=_missing_op,
+            nms=_nms,
+            roi_align_forward=_roi_align_forward,
+            roi_align_backward=_roi_align_backward,
+            sigmoid_focal_loss_forward=_focal_loss_forward,
+            sigmoid_focal_loss_backward=_focal_loss_backward,
+        )
+
+
+def _stand_in_for_drn() -> None:
+    """MMAction2's 1.2.0 wheel imports a `localizers/drn` that it does not ship."""
+    folders = _package_folders('mmaction')
+    if not any(Path(folder, 'models/localizers/drn/drn.py').exists() for folder in folders):
+        refuse = partial(_refuse, "DRN is missing from MMAction2's wheel: install it from source")
+        _add_module('mmaction.models.localizers.drn.drn', DRN=refuse)
+
+
+def _skip_broken_multimodal_models() -> None:
+    """With any transformers present, MMAction2 imports models that need timm and an old one."""
+    if find_spec('transformers') is not None and not _multimodal_models_can_be_imported():
+        vars(import_module('mmaction.utils.dependency'))['WITH_MULTIMODAL'] = False
+
+
+def _multimodal_models_can_be_imported() -> bool:
+    if find_spec('timm') is None:
+        return False
+    utilities = import_module('transformers.modeling_utils')
+    return all(hasattr(utilities, name) for name in _NAMES_THAT_MULTIMODAL_MODELS_IMPORT)
+
+
+def _refuse(message: str, *args: object, **kwargs: object) -> NoReturn:
+    raise NotImplementedError(message)
+
+
+def _missing_op(name: str) -> Callable[..., NoReturn]:
+    if name.startswith('__'):
+        raise AttributeError(name)
+    return partial(_refuse, f'the op {name} needs a compiled mmcv, but mmcv-lite is installed')
+
+
+def _nms(boxes: Tensor, scores: Tensor, iou_threshold: float, offset: int) -> Tensor:
+    from torchvision.ops import nms
+
+    return nms(boxes + boxes.new_tensor([0, 0, offset, offset]), scores, iou_threshold)
+
+
+def _roi_align_forward(
+    features: Tensor,
+    rois: Tensor,
+    output: Tensor,
+    *argmax: Tensor,
+    aligned_height: int,
+    aligned_width: int,
+    spatial_scale: float,
+    sampling_ratio: int,
+    pool_mode: int,
+    aligned: bool,
+) -> None:
+    from torchvision.ops import roi_align
+
+    if pool_mode == 0:
+        _missing_op("RoIAlign(pool_mode='max')")()
+    size = (aligned_height, aligned_width)
+    output.copy_(roi_align(features, rois, size, spatial_scale, sampling_ratio, aligned))
+
+
+def _roi_align_backward(
+    grad_output: Tensor,
+    rois: Tensor,
+    argmax_y: Tensor,
+    argmax_x: Tensor,
+    grad_features: Tensor,
+    **settings: Any,
+) -> None:
+    def pool(features: Tensor) -> Tensor:
+        output = grad_output.new_empty(grad_output.shape)
+        _roi_align_forward(features, rois, output, **settings)
+        return output
+
+    # Pooling is linear, so its gradient is the same at any input.
+    grad_features.copy_(_gradient(pool, grad_features, grad_output))
+
+
+def _focal_loss(
+    logits: Tensor, labels: Tensor, class_weights: Tensor, gamma: float, alpha: float
+) -> Tensor:
+    """Return the (N, C) loss of (N, C) logits for (N,) labels, of which C is the background."""
+    from torch.nn.functional import one_hot
+    from torchvision.ops import sigmoid_focal_loss
+
+    targets = one_hot(labels, logits.shape[1] + 1)[:, :-1].to(logits.dtype)
+    loss = sigmoid_focal_loss(logits, targets, alpha, gamma)
+    return loss * class_weights[labels, None] if class_weights.numel() else loss
+
+
+def _focal_loss_forward(
+    logits: Tensor, labels: Tensor, weights: Tensor, output: Tensor, gamma: float, alpha: float
+) -> None:
+    output.copy_(_focal_loss(logits, labels, weights, gamma, alpha))
+
+
+def _focal_loss_backward(
+    logits: Tensor, labels: Tensor, weights: Tensor, output: Tensor, gamma: float, alpha: float
+) -> None:
+    loss = partial(_focal_loss, labels=labels, class_weights=weights, gamma=gamma, alpha=alpha)
+    output.copy_(_gradient(loss, logits, logits.new_ones(logits.shape)))
+
+
+def _gradient(function: Callable[[Tensor], Tensor], at: Tensor, grad_output: Tensor) -> Tensor:
+    from torch.autograd.functional import vjp
+
+    return vjp(function, at, grad_output)[1]

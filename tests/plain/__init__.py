@@ -1,0 +1,1 @@
+"""Plain, slow forms that the tests and benchmarks compare the package with."""
