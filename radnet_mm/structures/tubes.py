@@ -1,6 +1,6 @@
 """Tubes: of one actor, of one video, and of a data set."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -42,6 +42,36 @@ class VideoTubes:
     height: int | None = None
     fps: float | None = None
     detections: np.ndarray | None = None
+
+    def resized(self, width: int | None, height: int | None) -> 'VideoTubes':
+        """The same boxes on frames of another size; unchanged if either size is unknown."""
+        if not (width and height and self.width and self.height):
+            return self
+        if (width, height) == (self.width, self.height):
+            return self
+        scale = np.array([width / self.width, height / self.height] * 2, np.float32)
+        tubes = [replace(tube, boxes=tube.boxes.astype(np.float32) * scale) for tube in self.tubes]
+        detections = self.detections
+        if detections is not None:
+            detections = detections.astype(np.float32)
+            detections[:, 3:] *= scale
+        return replace(self, tubes=tubes, width=width, height=height, detections=detections)
+
+    def relabelled(self, new_labels: np.ndarray) -> 'VideoTubes':
+        """Give class c the index `new_labels[c]`, or drop it where that is negative."""
+        if np.array_equal(new_labels, np.arange(len(new_labels))):
+            return self
+        tubes = [
+            replace(tube, label=int(new_labels[tube.label]))
+            for tube in self.tubes
+            if new_labels[tube.label] >= 0
+        ]
+        detections = self.detections
+        if detections is not None:
+            labels = new_labels[detections[:, 1].astype(np.intp)]
+            detections = detections[labels >= 0]
+            detections[:, 1] = labels[labels >= 0]
+        return replace(self, tubes=tubes, detections=detections)
 
 
 @dataclass(frozen=True, eq=False)

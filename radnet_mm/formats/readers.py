@@ -1,0 +1,22 @@
+"""Picks the reader for a file."""
+
+from pathlib import Path
+
+from radnet_mm.errors import InputError
+from radnet_mm.formats.act import parse_act
+from radnet_mm.formats.pyannot import parse_pyannot
+from radnet_mm.formats.reading import PathLike, located, read_bytes
+from radnet_mm.formats.safe_pickle import load_pickle
+from radnet_mm.formats.tube_file import read_tube_file
+from radnet_mm.structures import TubeSet
+
+
+def read_tubes(path: PathLike) -> TubeSet:
+    """Read a tube file, ACT's pickle or `pyannot.pkl`."""
+    if Path(path).suffix.lower() not in ('.pkl', '.pickle'):
+        return read_tube_file(path)
+    with located(path):
+        content = load_pickle(read_bytes(path))
+        if not isinstance(content, dict) or not content:
+            raise InputError("this is neither ACT's pickle nor pyannot.pkl")
+        return parse_act(content) if 'gttubes' in content else parse_pyannot(content)

@@ -1,0 +1,137 @@
+"""Links tubelets into tubes, online, by the rules of ACT (Kalogeiton et al., 2017)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from radnet_mm.errors import InputError
+from radnet_mm.geometry.link_candidates import pick_candidates
+from radnet_mm.geometry.link_kernels import LINK, Rules, advance, new_sums
+from radnet_mm.structures import Tube
+
+# Dense input for this many start frames at most is built at once.
+_CHUNK = 256
+
+
+@dataclass(frozen=True)
+class LinkSettings:
+    """How tubelets become tubes. The defaults are ACT's.
+
+    Attributes:
+        nms_threshold, top_k: Each start frame offers a class its `top_k` best tubelets after NMS.
+        min_overlap: A link takes the best free candidate that overlaps its end by this much.
+        max_gap: A link ends once its last tubelet started this many frames ago.
+        min_score, min_length: What a tube must reach. A shorter video lowers `min_length`.
+        trim: Whether to keep only the parts of a link where the action is, each as its own tube.
+        trim_threshold: A frame that scores above this speaks for action, below it for background.
+        trim_cost: What a change between the two costs, in summed score. Higher ignores more dips.
+    """
+
+    nms_threshold: float = 0.3
+    top_k: int = 10
+    min_overlap: float = 0.2
+    max_gap: int = 5
+    min_score: float = 0.01
+    min_length: int = 15
+    trim: bool = False
+    trim_threshold: float = 0.1
+    trim_cost: float = 0.5
+
+    def __post_init__(self) -> None:
+        for name, least in (('top_k', 1), ('max_gap', 1), ('min_length', 1), ('trim_cost', 0)):
+            if getattr(self, name) < least:
+                raise InputError(
+                    f"The linker's {name} is {getattr(self, name)}; use {least} or more"
+                )
+
+    def start(self, num_classes: int, span: int) -> 'OnlineLinker':
+        """A linker for one video whose tubelets cover `span` consecutive frames."""
+        return OnlineLinker(self, num_classes, span)
+
+    def link_detections(
+        self, detections: np.ndarray, num_classes: int, num_frames: int
+    ) -> list[Tube]:
+        """Link one video's (D, 7) rows of frame, class, score, x1, y1, x2, y2."""
+        detections = detections[np.argsort(detections[:, 0], kind='stable')]
+        frames, labels = detections[:, 0].astype(np.int64), detections[:, 1].astype(np.int64)
+        bounds = np.searchsorted(frames, np.arange(num_frames + 1))
+        linker = self.start(num_classes, span=1)
+        tubes = []
+        for first in range(0, num_frames, _CHUNK):
+            counts = np.diff(bounds[first : first + _CHUNK + 1])
+            rows = np.arange(bounds[first], bounds[first + len(counts)])
+            steps, places = frames[rows] - first, rows - bounds[frames[rows]]
+            boxes = np.zeros((len(counts), counts.max(), 1, 4), np.float32)
+            scores = np.full((len(counts), counts.max(), num_classes), -np.inf, np.float32)
+            boxes[steps, places, 0] = detections[rows, 3:]
+            scores[steps, places, labels[rows]] = detections[rows, 2]
+            tubes += linker.push(boxes, scores, counts)
+        return tubes + linker.finish(num_frames)
+
+
+class OnlineLinker:
+    """Links one video. It keeps only the live links, and returns each tube as it ends."""
+
+    def __init__(self, settings: LinkSettings, num_classes: int, span: int) -> None:
+        self._settings = settings
+        self._rules = Rules(
+            int(span),
+            float(settings.min_overlap),
+            int(settings.max_gap),
+            float(settings.min_score),
+            int(settings.min_length),
+            bool(settings.trim),
+            float(settings.trim_threshold),
+            float(settings.trim_cost),
+        )
+        # Every live link holds a candidate of one of the last `max_gap` start frames.
+        slots = num_classes * settings.top_k * settings.max_gap
+        self._links = np.zeros(slots, LINK)
+        self._tails = np.empty((slots * span, 4), np.float32)
+        self._sums = new_sums(slots)
+        self._ranking = np.arange(slots, dtype=np.int64).reshape(num_classes, -1)
+        self._live = np.zeros(num_classes, np.int64)
+        self._next_start = 0
+
+    def push(self, boxes: np.ndarray, scores: np.ndarray, counts: np.ndarray) -> list[Tube]:
+        """Take the next S start frames, and return the tubes that ended.
+
+        Args:
+            boxes: (S, N, span, 4) x1, y1, x2, y2 in pixels.
+            scores: (S, N, C). A tubelet is no candidate for a class whose score is -inf.
+            counts: (S,), how many of each start frame's N rows are valid.
+        """
+        counts = np.ascontiguousarray(counts, np.int64)
+        leading = (len(counts), boxes.shape[1])
+        expected = (*leading, self._rules.span, 4), (*leading, len(self._live))
+        if (boxes.shape, scores.shape) != expected or counts.max(initial=0) > boxes.shape[1]:
+            raise ValueError(
+                f'Expected boxes and scores of shapes {expected} and counts up to {leading[1]}; '
+                f'got {boxes.shape}, {scores.shape} and {counts}'
+            )
+        return self._advance(self._rules, boxes, scores, counts, num_frames=-1)
+
+    def finish(self, num_frames: int) -> list[Tube]:
+        """End all links. Frames from `num_frames` on are dropped."""
+        rules = self._rules._replace(min_length=min(self._rules.min_length, int(num_frames)))
+        boxes, scores = np.empty((0, 0, rules.span, 4)), np.empty((0, 0, len(self._live)))
+        return self._advance(rules, boxes, scores, np.empty(0, np.int64), int(num_frames))
+
+    def _advance(
+        self,
+        rules: Rules,
+        boxes: np.ndarray,
+        scores: np.ndarray,
+        counts: np.ndarray,
+        num_frames: int,
+    ) -> list[Tube]:
+        boxes = np.ascontiguousarray(boxes, np.float32)
+        scores = np.ascontiguousarray(scores, np.float32)
+        threshold, top_k = float(self._settings.nms_threshold), int(self._settings.top_k)
+        picked = pick_candidates(boxes, scores, counts, threshold, top_k)
+        state = self._links, self._tails, self._sums, self._ranking, self._live
+        ended = advance(
+            rules, *state, self._next_start, boxes.reshape(-1, 4), scores, picked, num_frames
+        )
+        self._next_start += len(counts)
+        return [Tube(label, start, boxes, score) for label, start, score, boxes in ended]

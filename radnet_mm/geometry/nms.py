@@ -1,0 +1,93 @@
+"""Greedy non-maximum suppression. Only overlaps strictly above the threshold suppress."""
+
+import numpy as np
+
+from radnet_mm.geometry.jit import kernel
+from radnet_mm.geometry.overlaps import PackedTubes, mean_iou, time_neighbours, tube_iou
+
+
+def greedy_nms(
+    tubelets: np.ndarray, order: np.ndarray, groups: np.ndarray, threshold: float, max_keep: int
+) -> np.ndarray:
+    """NMS on the mean IoU over K frames.
+
+    Args:
+        tubelets: (N, K, 4) x1, y1, x2, y2 in pixels.
+        order: (M,) rows of `tubelets`, best first. A row may appear once for each group.
+        groups: (M,) integers; only entries of one group suppress each other.
+        max_keep: The search stops once this many are kept.
+
+    Returns:
+        The kept positions in `order`, ascending, as int64.
+    """
+    if len(order) != len(groups):
+        raise ValueError(f'{len(order)} entries in order, but {len(groups)} groups')
+    return _greedy_nms(
+        np.ascontiguousarray(tubelets, np.float32).reshape(-1, 4),
+        tubelets.shape[1],
+        np.ascontiguousarray(order, np.int64),
+        np.ascontiguousarray(groups, np.int64),
+        float(threshold),
+        min(int(max_keep), len(order)),
+    )
+
+
+@kernel
+def _greedy_nms(
+    boxes: np.ndarray,
+    span: int,
+    order: np.ndarray,
+    groups: np.ndarray,
+    threshold: float,
+    max_keep: int,
+) -> np.ndarray:
+    # Kept entries are chained by group, best first, so that an entry meets few others.
+    buckets = 1
+    while buckets < max_keep:
+        buckets *= 2
+    following = np.full(max_keep + buckets, -1, np.int64)
+    kept = np.empty(max_keep, np.int64)
+    count = 0
+    for position in range(len(order)):
+        if count == max_keep:
+            break
+        group, row = groups[position], order[position] * span
+        link = max_keep + (group & (buckets - 1))
+        while following[link] >= 0:
+            rival = kept[following[link]]
+            if (
+                groups[rival] == group
+                and mean_iou(boxes, row, boxes, order[rival] * span, span, 1.0) > threshold
+            ):
+                break
+            link = following[link]
+        if following[link] < 0:
+            following[link] = count
+            kept[count] = position
+            count += 1
+    return kept[:count]
+
+
+def tube_nms(tubes: PackedTubes, order: np.ndarray, threshold: float) -> np.ndarray:
+    """NMS on tube IoU within each class. `order` is (N,), best first; returns (N,) bool."""
+    keep = np.ones(len(order), np.bool_)
+    ranked_labels = tubes.labels[order]
+    for label in np.flatnonzero(np.bincount(ranked_labels) > 1):
+        members = order[ranked_labels == label]
+        ranked = tubes.select(members)
+        keep[members] = _tube_nms(ranked, *time_neighbours(ranked, ranked, threshold), threshold)
+    return keep
+
+
+@kernel
+def _tube_nms(
+    ranked: PackedTubes, by_start: np.ndarray, first: np.ndarray, stop: np.ndarray, threshold: float
+) -> np.ndarray:
+    keep = np.full(len(by_start), True)
+    for i in range(len(keep)):
+        if keep[i]:
+            for near in range(first[i], stop[i]):
+                j = by_start[near]
+                if j > i and keep[j] and tube_iou(ranked, i, ranked, j, 1.0, 1) > threshold:
+                    keep[j] = False
+    return keep
