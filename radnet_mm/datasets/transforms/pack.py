@@ -1,0 +1,29 @@
+"""From a transformed clip to a training sample."""
+
+import numpy as np
+import torch
+from mmaction.structures import ActionDataSample
+from mmcv.transforms import BaseTransform
+from mmengine.structures import InstanceData
+
+from radnet_mm.registry import TRANSFORMS
+
+_META_KEYS = ('video_name', 'frame_inds', 'ori_shape', 'img_shape', 'flip', 'warp_matrix')
+
+
+@TRANSFORMS.register_module()
+class PackClip(BaseTransform):
+    """Pack `imgs`, `gt_bboxes` and `gt_labels`.
+
+    `inputs` is (C, K, H, W), a view of channels-last memory. `data_samples.gt_instances` holds
+    `tubelets` (N, K, 4) in input pixels and `labels` (N,).
+    """
+
+    def transform(self, results: dict) -> dict:
+        sample = ActionDataSample(metainfo={k: results[k] for k in _META_KEYS if k in results})
+        sample.gt_instances = InstanceData(
+            tubelets=torch.tensor(results['gt_bboxes'], dtype=torch.float32),
+            labels=torch.tensor(results['gt_labels']),
+        )
+        inputs = torch.from_numpy(np.stack(results['imgs'])).permute(3, 0, 1, 2)
+        return {'inputs': inputs, 'data_samples': sample}

@@ -1,0 +1,156 @@
+"""Mirror, zoom out, crop and resize, as one resampling of each frame."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from mmcv.transforms import BaseTransform
+
+from radnet_mm.errors import InputError
+from radnet_mm.registry import TRANSFORMS
+
+# SSD's crop: the tries for each least overlap, each side's least share, and the widest shape.
+_CROP_TRIES = 50
+_MIN_CROP_SIDE = 0.3
+_MAX_CROP_ASPECT = 2.0
+
+
+def _overlaps(windows: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """The (M, N) mean IoU over K frames of (M, 4) windows with (N, K, 4) tubelets."""
+    windows = windows[:, None, None]
+    sides = np.minimum(windows[..., 2:], boxes[..., 2:]) - np.maximum(
+        windows[..., :2], boxes[..., :2]
+    )
+    shared = sides.clip(min=0).prod(-1)
+    areas = [(b[..., 2:] - b[..., :2]).prod(-1) for b in (windows, boxes)]
+    return (shared / (areas[0] + areas[1] - shared)).mean(-1)
+
+
+def _centred_inside(windows: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """(M, N): whether a tubelet's centre lies in a window on every frame."""
+    centres = (boxes[..., :2] + boxes[..., 2:]) / 2
+    windows = windows[:, None, None]
+    return ((centres >= windows[..., :2]) & (centres <= windows[..., 2:])).all(axis=(2, 3))
+
+
+@TRANSFORMS.register_module()
+class WarpClip(BaseTransform):
+    """SSD's geometric augmentation, drawn once for a clip.
+
+    The zoomed-out canvas is never made: the steps choose a window, which may reach beyond the
+    frame, and only its visible part is resized. With `flip_ratio=0, max_zoom_out=1, min_ious=()`
+    this is a plain resize.
+
+    Changes `imgs`, `img_shape`, `gt_bboxes` and `gt_labels`. Writes `flip`, and `warp_matrix`,
+    the (3, 3) map from the old pixel coordinates to the new.
+
+    Args:
+        size: The output's (width, height), or one number for both.
+        flip_ratio: Chance of mirroring.
+        max_zoom_out: Largest side of the canvas, in frames.
+        zoom_out_ratio: Chance of zooming out.
+        min_ious: One of these, or no crop, is drawn. The crop then overlaps some tubelet by at
+            least that much. Tubelets stay if their centres are inside it on every frame.
+        fill: RGB colour of the canvas.
+    """
+
+    def __init__(
+        self,
+        size: int | Sequence[int],
+        flip_ratio: float = 0.5,
+        max_zoom_out: float = 4.0,
+        min_ious: Sequence[float] = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9),
+        fill: Sequence[float] = (124, 116, 104),
+        zoom_out_ratio: float = 0.5,
+    ) -> None:
+        self.size = np.broadcast_to(size, 2).astype(int)
+        if self.size.min() < 1 or max_zoom_out < 1:
+            raise InputError(
+                f'WarpClip: size and max_zoom_out are 1 or more, not {size} and {max_zoom_out}'
+            )
+        self.flip_ratio, self.min_ious = flip_ratio, tuple(min_ious)
+        self.max_zoom_out, self.zoom_out_ratio = max_zoom_out, zoom_out_ratio
+        self._canvas = np.full((self.size[1], self.size[0], 3), np.round(fill), np.uint8)
+
+    def transform(self, results: dict) -> dict:
+        frame_size = np.array(results['img_shape'][::-1])
+        boxes = results['gt_bboxes']
+        window = self._crop(self._zoom_out(frame_size), boxes, frame_size)
+        source, target = self._visible_part(window, frame_size)
+        flip = bool(np.random.rand() < self.flip_ratio)
+
+        # From the two rectangles as rounded, so that the boxes follow the pixels exactly.
+        scale = (target[1] - target[0]) / (source[1] - source[0])
+        shift = target[0] - scale * source[0]
+        if flip:
+            scale[0], shift[0] = -scale[0], self.size[0] - shift[0]
+        corners = np.sort(boxes.reshape(*boxes.shape[:2], 2, 2) * scale + shift, axis=2)
+        corners = corners.clip(0, self.size)
+        keep = _centred_inside(window[None], boxes)[0]
+        keep &= (corners[:, :, 1] > corners[:, :, 0]).all(axis=(1, 2))
+
+        results['imgs'] = [
+            _resample(image, source, target, self._canvas, flip) for image in results['imgs']
+        ]
+        results['gt_bboxes'] = corners.reshape(boxes.shape)[keep].astype(np.float32)
+        results['gt_labels'] = results['gt_labels'][keep]
+        results['img_shape'] = self._canvas.shape[:2]
+        results['flip'] = flip
+        results['warp_matrix'] = np.array(
+            [[scale[0], 0, shift[0]], [0, scale[1], shift[1]], [0, 0, 1]]
+        )
+        return results
+
+    def _zoom_out(self, frame_size: np.ndarray) -> np.ndarray:
+        """The canvas, as x1, y1, x2, y2 in the frame's pixels."""
+        zooms = np.random.rand() < self.zoom_out_ratio
+        size = frame_size * (np.random.uniform(1, self.max_zoom_out) if zooms else 1.0)
+        corner = np.random.rand(2) * (frame_size - size)
+        return np.concatenate([corner, corner + size])
+
+    def _crop(self, canvas: np.ndarray, boxes: np.ndarray, frame_size: np.ndarray) -> np.ndarray:
+        """A window of the canvas. An overlap that no try reaches gives way to another draw."""
+        canvas_size = canvas[2:] - canvas[:2]
+        for mode in np.random.permutation(len(self.min_ious) + 1):
+            if mode == len(self.min_ious):
+                break
+            shares = np.random.uniform(_MIN_CROP_SIDE, 1, (_CROP_TRIES, 2))
+            corners = canvas[:2] + np.random.rand(_CROP_TRIES, 2) * (1 - shares) * canvas_size
+            windows = np.hstack([corners, corners + shares * canvas_size])
+            fits = shares.max(1) <= _MAX_CROP_ASPECT * shares.min(1)
+            # A clip with no action must still show some of its frame.
+            subjects = boxes if len(boxes) else np.array([[[0, 0, *frame_size]]])
+            suitable = _centred_inside(windows, subjects)
+            if len(boxes):
+                suitable &= _overlaps(windows, boxes) >= self.min_ious[mode]
+            fits &= suitable.any(1)
+            if fits.any():
+                return windows[fits.argmax()]
+        return canvas
+
+    def _visible_part(
+        self, window: np.ndarray, frame_size: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The window's part of the frame, and its place in the output: (2, 2) whole corners."""
+        corners = window.reshape(2, 2)
+        visible = corners.clip(0, frame_size)
+        placed = (visible - corners[0]) * self.size / (corners[1] - corners[0])
+        return _whole_pixels(visible, frame_size), _whole_pixels(placed, self.size)
+
+
+def _whole_pixels(corners: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """Round a (2, 2) rectangle to at least one pixel inside `size`."""
+    low, high = corners.round().astype(int)
+    low = np.minimum(low, size - 1)
+    return np.array([low, np.maximum(high, low + 1)])
+
+
+def _resample(
+    image: np.ndarray, source: np.ndarray, target: np.ndarray, canvas: np.ndarray, flip: bool
+) -> np.ndarray:
+    """Resize the `source` rectangle of `image` onto the `target` one of a copy of `canvas`."""
+    (x1, y1), (x2, y2) = source
+    (left, top), (right, bottom) = target
+    output = canvas.copy()
+    output[top:bottom, left:right] = cv2.resize(image[y1:y2, x1:x2], (right - left, bottom - top))
+    return cv2.flip(output, 1) if flip else output

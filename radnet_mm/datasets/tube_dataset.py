@@ -1,0 +1,248 @@
+"""Videos with action tubes: clips for training, whole videos for testing."""
+
+import os
+import statistics
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mmaction.datasets import BaseActionDataset
+from mmengine.dataset import force_full_init
+
+from radnet_mm.datasets.clips import clip_frames, clip_starts, has_multi_label, tubelets_at
+from radnet_mm.datasets.held_out import hold_out
+from radnet_mm.datasets.video_check import open_checked, where_to_get
+from radnet_mm.errors import InputError
+from radnet_mm.formats import read_tubes
+from radnet_mm.registry import DATASETS
+from radnet_mm.structures import TubeSet, VideoTubes
+from radnet_mm.video import VideoFile, VideoSource, locate_videos
+from radnet_mm.video.cache import cached
+
+_VIDEOS_ASKED_FOR_FPS = 15
+
+
+@DATASETS.register_module()
+class TubeDataset(BaseActionDataset):
+    """Tube annotations in any supported format, over video files or frame folders.
+
+    A training sample is a clip of `clip_len` frames; a test sample is a whole video. Both hold
+    `video_name`, `filename` and `video`, the opened source. A clip adds `frame_inds` (K,),
+    `gt_bboxes` (N, K, 4) in the video's pixels and `gt_labels` (N,); a video adds `gt_tubes`.
+
+    Args:
+        ann_file: The annotations.
+        data_prefix: `dict(video=FOLDER)`.
+        split: A split named in the annotations, or None for all their videos.
+        held_out: Share of the split's videos kept from training, chosen by `held_out_seed`.
+        subset: 'train' for the rest of the split, or 'held_out' for those videos.
+        background_share: Share of the clips that show no action, as far as there are enough.
+        skip_missing: Go on without the videos that are missing or unreadable.
+        source: A sentence on where the data is published, shown when it is missing.
+        cache_gb: Keep decoded training frames in a temporary file, if all fit in this size.
+        metainfo: May give `classes`, to number the annotations' classes by that longer or
+            reordered list, and `fps`, in place of the videos' typical rate.
+        data_root, indices, lazy_init: As in MMEngine's `BaseDataset`.
+    """
+
+    def __init__(
+        self,
+        ann_file: str,
+        data_prefix: dict[str, str],
+        pipeline: Sequence[dict | Callable] = (),
+        split: str | None = 'train1',
+        clip_len: int = 2,
+        frame_interval: int = 1,
+        test_mode: bool = False,
+        held_out: float = 0.0,
+        held_out_seed: int = 0,
+        subset: str = 'train',
+        background_share: float = 0.0,
+        skip_missing: bool = False,
+        source: str | None = None,
+        cache_gb: float = 8.0,
+        metainfo: dict | None = None,
+        data_root: str | None = None,
+        indices: int | Sequence[int] | None = None,
+        lazy_init: bool = False,
+    ) -> None:
+        for is_valid, rule in (
+            ('video' in data_prefix, f'data_prefix is dict(video=FOLDER), not {data_prefix}'),
+            (clip_len >= 1, f'clip_len is 1 or more, not {clip_len}'),
+            (frame_interval >= 1, f'frame_interval is 1 or more, not {frame_interval}'),
+            (0 <= held_out < 1, f'held_out is from 0 to below 1, not {held_out}'),
+            (0 <= background_share < 1, f'background_share is below 1, not {background_share}'),
+            (subset in ('train', 'held_out'), f"subset is 'train' or 'held_out', not {subset!r}"),
+            (subset == 'train' or held_out > 0, "subset='held_out' needs held_out above 0"),
+        ):
+            if not is_valid:
+                raise InputError(f'TubeDataset: {rule}')
+        super().__init__(
+            os.fspath(ann_file),
+            pipeline=list(pipeline),
+            data_prefix={key: os.fspath(folder) for key, folder in data_prefix.items()},
+            test_mode=test_mode,
+            metainfo=metainfo,
+            data_root=data_root,
+            indices=indices,
+            serialize_data=False,
+            lazy_init=True,
+        )
+        self.split, self.subset = split, subset
+        self.clip_len, self.frame_interval = clip_len, frame_interval
+        self.background_share, self.cache_gb = background_share, cache_gb
+        self.skip_missing, self.source = skip_missing, source
+
+        annotations = self._read_annotations()
+        self._paths = locate_videos(self.data_prefix['video'], annotations.videos)
+        self._metainfo['classes'] = list(annotations.classes)
+        if 'fps' not in self._metainfo:
+            self._metainfo['fps'] = self._typical_fps(annotations)
+
+        self._split_videos = self._videos_of_split(annotations)
+        present = {name: video for name, video in self._split_videos.items() if name in self._paths}
+        kept_back = hold_out(present, held_out, held_out_seed)
+        #: The annotations of the videos in use, by name.
+        self.videos = {
+            name: video
+            for name, video in present.items()
+            if (name in kept_back) == (subset == 'held_out')
+        }
+        self._sources: list[tuple[str, VideoSource]] = []
+        if not lazy_init:
+            self.full_init()
+
+    def find_multi_label(self) -> str | None:
+        """Name a video in which one actor has two labels at once, if there is one."""
+        return next((name for name, v in self.videos.items() if has_multi_label(v.tubes)), None)
+
+    def load_data_list(self) -> np.ndarray:
+        """Open the videos, and return (M, 2) rows of video number and first frame."""
+        # Training checks the held-out videos too, so that one message names every fault.
+        checked = self.videos if self.subset == 'held_out' and self.videos else self._split_videos
+        opened = open_checked(
+            checked,
+            self._paths,
+            set(self.videos),
+            self.data_prefix['video'],
+            self.skip_missing,
+            self.source,
+        )
+        if not opened:
+            raise InputError(
+                f'{self.ann_file}: split {self.split!r} has too few readable videos to leave any '
+                f'for subset={self.subset!r}. Add videos, or set held_out=0 and do not validate.'
+            )
+        self.videos = {name: self.videos[name] for name in opened}
+        if self.test_mode:
+            self._sources = list(opened.items())
+            return np.array([(number, 0) for number in range(len(opened))], np.int32)
+        sources = cached(list(opened.values()), self.cache_gb * 1e9)
+        self._sources = list(zip(opened, sources, strict=True))
+        return self._index_clips()
+
+    @force_full_init
+    def get_data_info(self, idx: int) -> dict[str, Any]:
+        """The input of the pipeline for one clip or video."""
+        number, start = self.data_list[idx]
+        name, source = self._sources[number]
+        truth = self.videos[name]
+        info = {
+            'sample_idx': idx % len(self),
+            'video_name': name,
+            'filename': str(source.path),
+            'video': source,
+            'modality': self.modality,
+            'start_index': self.start_index,
+        }
+        if self.test_mode:
+            return info | {'gt_tubes': truth}
+        frames = clip_frames(start, self.clip_len, self.frame_interval, _usable(truth, source))
+        boxes, labels = tubelets_at(truth.tubes, frames)
+        scale = (
+            source.width / (truth.width or source.width),
+            source.height / (truth.height or source.height),
+        )
+        boxes *= np.array(scale * 2, np.float32)
+        return info | {'frame_inds': frames, 'gt_bboxes': boxes, 'gt_labels': labels}
+
+    def get_cat_ids(self, idx: int) -> list[int]:
+        """The classes in a sample, for MMEngine's `ClassBalancedDataset`."""
+        info = self.get_data_info(idx)
+        if self.test_mode:
+            return sorted({tube.label for tube in info['gt_tubes'].tubes})
+        return np.unique(info['gt_labels']).tolist()
+
+    def _read_annotations(self) -> TubeSet:
+        if not Path(self.ann_file).exists():
+            raise InputError(
+                f'The annotations {Path(self.ann_file).absolute()} do not exist. They go there, '
+                f'and the videos in {Path(self.data_prefix["video"]).absolute()}. '
+                f'{where_to_get(self.source)}'
+            )
+        annotations = read_tubes(self.ann_file)
+        classes = list(self._metainfo.get('classes') or annotations.classes)
+        if classes == annotations.classes:
+            return annotations
+        if unknown := [name for name in annotations.classes if name not in classes]:
+            raise InputError(
+                f'{self.ann_file}: the classes {unknown} are not among {classes}. '
+                'Classes are matched by name, so rename or remove them.'
+            )
+        labels = [classes.index(name) for name in annotations.classes]
+        videos = {
+            name: replace(video, tubes=[replace(t, label=labels[t.label]) for t in video.tubes])
+            for name, video in annotations.videos.items()
+        }
+        return TubeSet(classes, videos, annotations.splits)
+
+    def _videos_of_split(self, annotations: TubeSet) -> dict[str, VideoTubes]:
+        if self.split is not None and self.split not in annotations.splits:
+            raise InputError(
+                f'{self.ann_file}: has no split {self.split!r}. Set `split` to one of '
+                f'{list(annotations.splits)}, or to None for all videos.'
+            )
+        names = annotations.videos if self.split is None else annotations.splits[self.split]
+        if not names:
+            raise InputError(f'{self.ann_file}: split {self.split!r} has no videos')
+        return {name: annotations.videos[name] for name in sorted(names)}
+
+    def _typical_fps(self, annotations: TubeSet) -> float | None:
+        """The median rate, over all splits so that they agree, from the labels or a few videos."""
+        rates = [video.fps for video in annotations.videos.values() if video.fps]
+        if not rates:
+            step = max(len(self._paths) // _VIDEOS_ASKED_FOR_FPS, 1)
+            for path in islice(sorted(self._paths.values()), 0, None, step):
+                with suppress(InputError):  # Reported with the other faults, by `full_init`.
+                    if path.is_file() and (rate := VideoFile(path).fps):
+                        rates.append(rate)
+        return float(statistics.median_low(rates)) if rates else None
+
+    def _index_clips(self) -> np.ndarray:
+        with_action, without = [], []
+        for number, (name, source) in enumerate(self._sources):
+            truth = self.videos[name]
+            kinds = clip_starts(
+                truth.tubes, self.clip_len, self.frame_interval, _usable(truth, source)
+            )
+            for rows, starts in zip((with_action, without), kinds, strict=True):
+                rows.append(np.stack([np.full_like(starts, number), starts], axis=1))
+        clips, background = np.concatenate(with_action), np.concatenate(without)
+        if not len(clips):
+            raise InputError(
+                f'{self.ann_file}: no tube of split {self.split!r} covers a clip of '
+                f'{self.clip_len} frames, {self.frame_interval} apart. Use shorter clips.'
+            )
+        wanted = round(len(clips) * self.background_share / (1 - self.background_share))
+        # Evenly spaced clips leave out little, as neighbours are nearly the same.
+        picks = np.linspace(0, len(background) - 1, min(wanted, len(background))).round()
+        return np.concatenate([clips, background[picks.astype(int)]]).astype(np.int32)
+
+
+def _usable(truth: VideoTubes, source: VideoSource) -> int:
+    """The number of frames that both exist and are labelled."""
+    return min(truth.num_frames, source.num_frames)

@@ -1,0 +1,78 @@
+"""Opening a split's videos, with one report of all that are missing, unreadable or short."""
+
+import logging
+from pathlib import Path
+
+from mmengine.logging import print_log
+
+from radnet_mm.errors import InputError
+from radnet_mm.structures import VideoTubes
+from radnet_mm.video import VideoSource
+from radnet_mm.video.survey import open_videos
+
+# When missing videos are skipped on purpose, a full list would only bury the log.
+_SKIPPED_SHOWN = 10
+
+
+def where_to_get(source: str | None) -> str:
+    """The advice that ends a message about missing data."""
+    advice = (
+        'Put the data there, set RADNET_DATA to the folder that holds the data sets, or change '
+        '`ann_file` and `data_prefix` in the config.'
+    )
+    return f'{source} {advice}' if source else advice
+
+
+def _section(title: str, lines: list[str], limit: int | None = None) -> list[str]:
+    if not lines:
+        return []
+    shown = [f'  {line}' for line in lines[:limit]]
+    rest = len(lines) - len(shown)
+    return [f'{title} ({len(lines)}):', *shown, *([f'  and {rest} more'] if rest else [])]
+
+
+def open_checked(
+    videos: dict[str, VideoTubes],
+    paths: dict[str, Path],
+    used: set[str],
+    root: str,
+    skip_missing: bool,
+    source: str | None,
+) -> dict[str, VideoSource]:
+    """Open `videos`, and return those that are `used`.
+
+    Missing and unreadable videos are an error unless `skip_missing`. A video with fewer
+    frames than its labels is only named, and used as far as it goes.
+
+    Args:
+        paths: Where the videos that exist are.
+        root, source: The video folder and where the data is published, for the message.
+    """
+    if not any(name in paths for name in videos):
+        raise InputError(
+            f'None of the {len(videos)} videos is in {Path(root).absolute()}. The first would be '
+            f'{next(iter(videos))}, as a video file or a folder of frames. {where_to_get(source)}'
+        )
+    opened, failures = open_videos({name: paths[name] for name in videos if name in paths})
+    missing = [name for name in videos if name not in paths]
+    is_fatal = bool(missing or failures) and not skip_missing
+    short = [
+        f'{name}: {video.num_frames} frames, but its labels say {videos[name].num_frames}'
+        for name, video in opened.items()
+        if video.num_frames < videos[name].num_frames and (is_fatal or name in used)
+    ]
+    report = [
+        *_section(f'Videos missing from {root}', missing, None if is_fatal else _SKIPPED_SHOWN),
+        *_section('Videos that cannot be read', list(failures.values())),
+        *_section('Videos cut short, which are used as far as they go', short),
+    ]
+    if is_fatal:
+        fix = (
+            'To go on with the other videos, set `skip_missing=True` on the data set: '
+            '--cfg-options train_dataloader.dataset.skip_missing=True, and likewise for '
+            'val_dataloader and test_dataloader.'
+        )
+        raise InputError('\n'.join([*report, *([source] if source else []), fix]))
+    if report:
+        print_log('\n'.join(report), logger='current', level=logging.WARNING)
+    return {name: video for name, video in opened.items() if name in used}

@@ -1,0 +1,85 @@
+"""H.264 video that plays in a browser."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+
+import av
+import numpy as np
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+
+from radnet_mm.errors import InputError
+from radnet_mm.files import atomic_output
+
+DEFAULT_FPS = 25.0
+_BT601_TAG = 6  # FFmpeg's AVCOL_SPC_SMPTE170M. Players guess the matrix of untagged video.
+
+
+@contextmanager
+def video_writer(
+    path: str | os.PathLike[str],
+    fps: float | None,
+    crf: int = 20,
+    preset: str = 'veryfast',
+    keyframe_interval: int = 50,
+) -> Iterator[Callable[[np.ndarray], None]]:
+    """Yield a function that appends a (H, W, 3) uint8 RGB frame to an MP4 file.
+
+    The file appears when the block ends without an error. Browsers need even sides, so an odd
+    side gains one repeated row or column at its end, which leaves box coordinates as they are.
+
+    Args:
+        fps: Frames a second; None means `DEFAULT_FPS`.
+        crf, preset: x264's quality (lower is better) and speed.
+        keyframe_interval: Most frames between keyframes. Short ones make random clips cheap.
+    """
+    rate = Fraction(fps or DEFAULT_FPS).limit_denominator(1001)
+    with (
+        atomic_output(path) as partial,
+        av.open(
+            str(partial.absolute()), 'w', format='mp4', options={'movflags': '+faststart'}
+        ) as container,
+    ):
+        options = {'crf': str(crf), 'preset': preset, 'g': str(keyframe_interval)}
+        stream = container.add_stream('libx264', rate=rate, options=options)
+        stream.pix_fmt = 'yuv420p'
+        stream.codec_context.colorspace = _BT601_TAG
+        stream.codec_context.color_range = ColorRange.MPEG
+        stream.codec_context.thread_type = 'FRAME'
+        converter = VideoReformatter()
+        count = 0
+
+        def write(image: np.ndarray) -> None:
+            nonlocal count
+            height, width = image.shape[:2]
+            if height % 2 or width % 2:
+                image = np.pad(image, ((0, height % 2), (0, width % 2), (0, 0)), mode='edge')
+            if count == 0:
+                stream.height, stream.width = image.shape[:2]
+            elif image.shape[:2] != (stream.height, stream.width):
+                raise InputError(f'{path}: frame {count} is not the size of the first frame')
+            frame = converter.reformat(
+                av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format='rgb24'),
+                format='yuv420p',
+                dst_colorspace=Colorspace.ITU601,
+                dst_color_range=ColorRange.MPEG,
+                threads=1,
+            )
+            frame.pts = count
+            count += 1
+            container.mux(stream.encode(frame))
+
+        yield write
+        if count == 0:
+            raise InputError(f'{path}: there are no frames to write')
+        container.mux(stream.encode(None))
+
+
+def write_video(
+    path: str | os.PathLike[str], frames: Iterable[np.ndarray], fps: float | None
+) -> None:
+    """Write (H, W, 3) uint8 RGB frames with the defaults of `video_writer`."""
+    with video_writer(path, fps) as write:
+        for frame in frames:
+            write(frame)
