@@ -36,11 +36,13 @@ def check_size(size: int, limit: int = MAX_LABEL_FILE_BYTES) -> None:
         raise InputError(f'{size:,} bytes is over the limit of {limit:,}; split the file')
 
 
-def read_bytes(path: PathLike, limit: int = MAX_LABEL_FILE_BYTES) -> bytes:
+def read_bytes(
+    path: PathLike, limit: int = MAX_LABEL_FILE_BYTES, may_be_empty: bool = False
+) -> bytes:
     """A file's content, without any UTF-8 byte order mark."""
     check_size(Path(path).stat().st_size, limit)
     content = Path(path).read_bytes().removeprefix(codecs.BOM_UTF8)
-    if not content:
+    if not content and not may_be_empty:
         raise InputError('the file is empty')
     return content
 

@@ -1,0 +1,125 @@
+"""Scores a whole set of results: pairs its videos and classes with the annotations' by name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from radnet_mm.errors import InputError, some_names
+from radnet_mm.evaluation.functional.protocols import get_protocol
+from radnet_mm.evaluation.functional.tube_matching import VideoMatches, match_video
+from radnet_mm.evaluation.functional.tube_scores import (
+    TubeScores,
+    score_matches,
+    use_one_frame_source,
+)
+from radnet_mm.structures import TubeSet, VideoTubes
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The scores of a set of results, and what is needed to look into them.
+
+    Attributes:
+        matches: By video name; `score_matches` scores any subset of them.
+        missing: The scored videos that the results lack. They count as having no detections.
+        notes: What else a reader should know before trusting the scores.
+    """
+
+    scores: TubeScores
+    matches: dict[str, VideoMatches]
+    missing: list[str]
+    notes: list[str]
+
+
+def evaluate_tubes(
+    annotations: TubeSet,
+    results: TubeSet,
+    videos: Sequence[str] | None = None,
+    protocol: str = 'act',
+    annotated_frames_only: bool = False,
+    ignore_unknown_classes: bool = False,
+) -> Evaluation:
+    """Score results on the named `videos`, or on all annotated ones.
+
+    Example:
+        >>> annotations, results = read_tubes('JHMDB-GT.pkl'), read_tubes('results.json')
+        >>> evaluate_tubes(annotations, results, annotations.splits['test1']).scores.metrics
+    """
+    rules = get_protocol(protocol)
+    unknown = [name for name in results.videos if name not in annotations.videos]
+    if unknown:
+        raise InputError(
+            f'the annotations lack these videos: {some_names(unknown)}. '
+            f'Their videos have names such as {next(iter(annotations.videos), "")!r}'
+        )
+    new_labels = _pair_classes(annotations.classes, results.classes, ignore_unknown_classes)
+    names = list(dict.fromkeys(annotations.videos if videos is None else videos))
+    matches = {}
+    for name in names:
+        found = results.videos.get(name, VideoTubes(0)).relabelled(new_labels)
+        matches[name] = match_video(annotations.videos[name], found, rules, annotated_frames_only)
+    matches = use_one_frame_source(matches)
+    return Evaluation(
+        score_matches(matches, annotations.classes, rules),
+        matches,
+        missing=[name for name in names if name not in results.videos],
+        notes=_notes(annotations, results, names),
+    )
+
+
+def _pair_classes(known: list[str], given: list[str], ignore_unknown: bool) -> np.ndarray:
+    labels = {name: label for label, name in enumerate(known)}
+    unknown = [name for name in given if name not in labels]
+    if unknown and not ignore_unknown:
+        raise InputError(
+            f'the annotations lack these classes: {some_names(unknown)}. '
+            f'They have {some_names(known)}. To score only those, add --ignore-unknown-classes'
+        )
+    return np.array([labels.get(name, -1) for name in given], np.int64)
+
+
+def _notes(annotations: TubeSet, results: TubeSet, names: list[str]) -> list[str]:
+    pairs = {
+        name: (annotations.videos[name], results.videos[name])
+        for name in names
+        if name in results.videos
+    }
+    findings = {
+        'missing from the results, so scored as having no detections': [
+            name for name in names if name not in pairs
+        ],
+        'in the results but outside the split, so left out': [
+            name for name in results.videos if name not in pairs
+        ],
+        'of another length than annotated': [
+            name for name, (truth, found) in pairs.items() if truth.num_frames != found.num_frames
+        ],
+        "with boxes scaled to the annotations' frame size": [
+            name
+            for name, (truth, found) in pairs.items()
+            if all(sizes := (truth.width, truth.height, found.width, found.height))
+            and sizes[:2] != sizes[2:]
+        ],
+        'with tubes that have no score, and count as certain': [
+            name
+            for name, (_, found) in pairs.items()
+            if any(tube.score is None for tube in found.tubes)
+        ],
+        'with boxes whose x2 or y2 comes first; they must be corners, not sizes': [
+            name for name, (_, found) in pairs.items() if _has_inverted_boxes(found)
+        ],
+    }
+    return [
+        f'{len(found)} video{"s" * (len(found) > 1)} {finding}: {some_names(found)}'
+        for finding, found in findings.items()
+        if found
+    ]
+
+
+def _has_inverted_boxes(video: VideoTubes) -> bool:
+    parts = [np.empty((0, 4), np.float32), *(tube.boxes for tube in video.tubes)]
+    if video.detections is not None:
+        parts.append(video.detections[:, 3:])
+    x1, y1, x2, y2 = np.concatenate(parts).T
+    return bool(((x2 < x1) | (y2 < y1)).any())

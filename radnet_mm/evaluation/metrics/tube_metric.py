@@ -1,0 +1,104 @@
+"""Frame-mAP and video-mAP for MMEngine's validation and test loops."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from mmengine.evaluator import BaseMetric
+from mmengine.logging import print_log
+
+from radnet_mm.errors import InputError, some_names
+from radnet_mm.evaluation.functional.motion_bins import check_bins, score_by_motion
+from radnet_mm.evaluation.functional.protocols import get_protocol
+from radnet_mm.evaluation.functional.tube_matching import VideoMatches, match_video
+from radnet_mm.evaluation.functional.tube_scores import score_matches
+from radnet_mm.evaluation.functional.tube_tables import MOTION_METRICS, describe, motion_table
+from radnet_mm.formats import write_tube_file
+from radnet_mm.formats.ranks import read_ranks
+from radnet_mm.formats.reading import located
+from radnet_mm.registry import METRICS
+from radnet_mm.structures import TubeSet
+
+
+@METRICS.register_module()
+class TubeMetric(BaseMetric):
+    """Scores whole videos, in percent: `frame_mAP@0.5`, `video_mAP@0.2`, ...
+
+    Each sample gives `video_name`, and `gt_tubes` and `pred_tubes` as `VideoTubes` whose labels
+    index the data set's `classes`. A video is matched as it arrives, and its boxes are kept only
+    if there is an `outfile`.
+
+    Args:
+        protocol: 'act' or 'multisports'.
+        annotated_frames_only: Drop frame detections on frames with no truth, as YOWO does.
+        outfile: Where to write the results as a tube file.
+        ranks: A CSV from `camera_motion`. Adds keys such as `motion_bin1/frame_mAP@0.5`.
+        motion_bins: A number of equally full bins, or the ranks between bins.
+        motion_plot: Where to draw mAP by camera motion.
+    """
+
+    default_prefix = ''
+
+    def __init__(
+        self,
+        protocol: str = 'act',
+        annotated_frames_only: bool = False,
+        outfile: str | None = None,
+        ranks: str | None = None,
+        motion_bins: int | Sequence[float] = 4,
+        motion_plot: str | None = None,
+        collect_device: str = 'cpu',
+        prefix: str | None = None,
+    ) -> None:
+        super().__init__(collect_device=collect_device, prefix=prefix)
+        if motion_plot and not ranks:
+            raise InputError("TubeMetric's motion_plot needs ranks, a CSV from camera_motion")
+        check_bins(motion_bins)
+        self.protocol = get_protocol(protocol)
+        self.annotated_frames_only = annotated_frames_only
+        self.outfile = outfile
+        self.ranks_file = ranks
+        self.ranks = read_ranks(ranks) if ranks else {}
+        self.motion_bins = motion_bins
+        self.motion_plot = motion_plot
+        self._title = f'Protocol {protocol}' + ', annotated frames only' * annotated_frames_only
+
+    def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
+        for sample in data_samples:
+            truth, found = sample['gt_tubes'], sample['pred_tubes']
+            matches = match_video(truth, found, self.protocol, self.annotated_frames_only)
+            self.results.append((sample['video_name'], matches, found if self.outfile else None))
+
+    def compute_metrics(self, results: list) -> dict[str, float]:
+        counts = Counter(name for name, _, _ in results)
+        repeated = [name for name, count in counts.items() if count > 1]
+        if repeated:
+            raise InputError(f'The test set holds these videos twice: {some_names(repeated)}')
+        classes = list((self.dataset_meta or {})['classes'])
+        if self.outfile:
+            videos = {name: found for name, _, found in results}
+            write_tube_file(TubeSet(classes, videos), self.outfile)
+            print_log(f'Wrote the results to {self.outfile}', 'current')
+        matches = {name: matched for name, matched, _ in results}
+        scores = score_matches(matches, classes, self.protocol)
+        print_log(f'{self._title}, {len(matches)} videos\n{describe(scores)}\n', 'current')
+        if self.ranks and matches:
+            return scores.metrics | self._score_by_motion(matches, classes)
+        return scores.metrics
+
+    def _score_by_motion(
+        self, matches: dict[str, VideoMatches], classes: list[str]
+    ) -> dict[str, float]:
+        with located(self.ranks_file):
+            bins = score_by_motion(matches, classes, self.protocol, self.ranks, self.motion_bins)
+        print_log(f'{motion_table({"model": bins})}\n', 'current')
+        if self.motion_plot:
+            from radnet_mm.visualization.motion_accuracy import plot_accuracy_by_motion
+
+            plot_accuracy_by_motion({'model': bins}, self.motion_plot)
+        return {
+            f'motion_bin{number}/{name}': scored.metrics[name]
+            for number, scored in enumerate(bins, start=1)
+            for name in MOTION_METRICS
+            if scored.metrics
+        }
