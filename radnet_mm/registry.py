@@ -8,13 +8,13 @@ from mmengine import registry as root
 from mmengine.registry import Registry
 from mmengine.runner import CheckpointLoader
 
-from radnet_mm import hub, upstream
+from radnet_mm import upstream, weights
 
 SCOPE = 'radnet_mm'
 
 upstream.repair_imports()
 upstream.allow_mmengine_checkpoints()
-CheckpointLoader.register_scheme(hub.PREFIX, hub.load)
+CheckpointLoader.register_scheme(weights.HUB_PREFIX, weights.read_checkpoint)
 
 
 def _child(parent: Registry, *modules: str) -> Registry:

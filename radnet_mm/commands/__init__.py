@@ -23,7 +23,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return import_module(f'{__name__}.{args.command}').run(args) or 0
     except (InputError, OSError) as error:
-        print(f'radnet-mm {args.command}: error: {error}', file=sys.stderr)
+        message = str(error)
+        if 'Original Traceback' in message:  # PyTorch adds that of a loader worker.
+            message = message.rpartition(f'{type(error).__name__}: ')[2].strip()
+        print(f'radnet-mm {args.command}: error: {message}', file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return _INTERRUPTED

@@ -1,0 +1,64 @@
+"""A training loop that resumes at once."""
+
+from mmengine.runner import IterBasedTrainLoop, Runner
+
+from radnet_mm.engine.batches import training_batches
+from radnet_mm.errors import InputError
+from radnet_mm.registry import LOOPS
+
+_WORKER_SETTINGS = (
+    'multiprocessing_context',
+    'num_workers',
+    'persistent_workers',
+    'pin_memory',
+    'prefetch_factor',
+    'timeout',
+)
+
+
+@LOOPS.register_module()
+class ResumableTrainLoop(IterBasedTrainLoop):
+    """Trains for `max_iters` steps. A resumed run gets the batches that it would have got anyway.
+
+    The stock loop loads and discards every past batch, and then repeats their augmentations.
+    """
+
+    def __init__(
+        self,
+        runner: Runner,
+        dataloader: dict,
+        max_iters: int,
+        val_begin: int = 1,
+        val_interval: int = 1000,
+        dynamic_intervals: list[tuple[int, int]] | None = None,
+    ) -> None:
+        # The base class would start the workers before it is known where to resume.
+        settings = dict(dataloader)
+        workers = {key: settings.pop(key) for key in _WORKER_SETTINGS if key in settings}
+        settings['num_workers'] = 0
+        if not workers.get('num_workers'):
+            workers = {}
+        workers.setdefault('pin_memory', next(runner.model.parameters()).is_cuda)
+        self._worker_settings = workers
+        super().__init__(runner, settings, max_iters, val_begin, val_interval, dynamic_intervals)
+        if not len(self.dataloader):
+            raise InputError(f'{runner.cfg.filename}: the training data do not fill one batch')
+
+    def run(self) -> None:
+        runner = self.runner
+        runner.call_hook('before_train')
+        runner.call_hook('before_train_epoch')
+        runner.model.train()
+        numbers = range(self._iter, self._max_iters)
+        for batch in training_batches(self.dataloader, numbers, runner.seed, self._worker_settings):
+            self.run_iter(batch)
+            self._decide_current_val_interval()
+            is_due = self._iter % self.val_interval == 0 or self._iter == self._max_iters
+            if runner.val_loop is not None and is_due and self._iter >= self.val_begin:
+                runner.val_loop.run()
+                runner.model.train()
+            if self.stop_training:
+                break
+        runner.call_hook('after_train_epoch')
+        runner.call_hook('after_train')
+        return runner.model

@@ -1,0 +1,78 @@
+"""Reading weights from a path, a URL or Hugging Face, without running any code in them."""
+
+import hashlib
+import re
+import tarfile
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+
+from radnet_mm.errors import InputError
+
+HUB_PREFIX = 'hf://'
+_HUB_ADDRESS = re.compile(r'(?P<repository>[^/@]+/[^/@]+)(@(?P<revision>[^/]+))?(/(?P<file>.+))?')
+_DEFAULT_HUB_FILE = 'model.safetensors'
+
+
+def read_checkpoint(source: str | Path, map_location: Any = 'cpu') -> dict[str, Any]:
+    """Read a PyTorch or safetensors file, and refuse one that holds anything but data.
+
+    Args:
+        source: A path, an `http(s)://` URL or `hf://OWNER/REPOSITORY[@REVISION][/FILE]`.
+        map_location: Where a PyTorch file's tensors go, as in `torch.load`.
+    """
+    path = _local_copy(str(source))
+    if not path.is_file():
+        raise InputError(f'{source}: no such checkpoint')
+    try:
+        if path.suffix == '.safetensors':
+            return safetensors.torch.load_file(path)
+        # Before 2.6, PyTorch unpickles its oldest format freely even when told not to.
+        if not zipfile.is_zipfile(path) and tarfile.is_tarfile(path):
+            raise ValueError('it is a tar archive')
+        checkpoint = torch.load(path, map_location=map_location, weights_only=True)
+        if not isinstance(checkpoint, dict):
+            raise ValueError(f'it holds a {type(checkpoint).__name__}')
+    except Exception as error:  # A damaged pickle can raise nearly anything.
+        named = re.search(r'(?:GLOBAL|Unsupported class) (\S+)', str(error))
+        cause = f'loading it would run {named[1]}' if named else str(error).partition('\n')[0][:120]
+        raise InputError(f'{source} is damaged or is not a safe checkpoint: {cause}') from error
+    return checkpoint
+
+
+def _local_copy(source: str) -> Path:
+    try:
+        if source.startswith(HUB_PREFIX):
+            return _download_from_hub(source.removeprefix(HUB_PREFIX))
+        if source.startswith(('http://', 'https://')):
+            return _download_url(source)
+    except (OSError, ValueError) as error:
+        raise InputError(f'cannot download {source}: {error}') from error
+    return Path(source).expanduser()
+
+
+def _download_from_hub(address: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    parts = _HUB_ADDRESS.fullmatch(address)
+    if parts is None:
+        raise ValueError('write hf://OWNER/REPOSITORY or hf://OWNER/REPOSITORY/FILE')
+    file = (parts['repository'], parts['file'] or _DEFAULT_HUB_FILE)
+    # Asking the hub whether a cached file is current would delay every start.
+    cached = try_to_load_from_cache(*file, revision=parts['revision'])
+    if isinstance(cached, str):
+        return Path(cached)
+    return Path(hf_hub_download(*file, revision=parts['revision']))
+
+
+def _download_url(url: str) -> Path:
+    digest = hashlib.sha256(url.encode()).hexdigest()[:8]
+    name = Path(url.partition('?')[0]).name
+    path = Path(torch.hub.get_dir(), 'checkpoints', f'{digest}-{name}')
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        torch.hub.download_url_to_file(url, str(path))
+    return path

@@ -1,0 +1,103 @@
+"""The parts of a training step: batches, the optimiser and logging."""
+
+import copy
+import platform
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+import torch
+from mmengine.hooks import LoggerHook
+from mmengine.logging import MessageHub
+from mmengine.structures import InstanceData
+from torch.utils.data import DataLoader
+
+from radnet_mm.engine import AutocastOptimWrapper, DeferredInfoHook
+from radnet_mm.engine.batches import training_batches
+
+
+def test_tensors_cross_from_a_worker_with_their_values_and_layout():
+    sample = dict(
+        clip=torch.arange(120, dtype=torch.uint8).view(2, 4, 5, 3).permute(3, 0, 1, 2),
+        every_other=torch.arange(7.0)[::2],
+        scalar=torch.tensor(True),
+        empty=torch.zeros(0, 2, 4),
+    )
+    loader = DataLoader([(sample, InstanceData(labels=torch.tensor([3])))], collate_fn=list)
+    ((received, instances),) = next(training_batches(loader, range(1), 0, dict(num_workers=1)))
+    torch.testing.assert_close(received, sample)
+    assert received['clip'].stride() == sample['clip'].stride()
+    assert instances.labels.tolist() == [3]
+
+
+@pytest.mark.parametrize(
+    ('kind', 'settings'), [(torch.optim.SGD, dict(momentum=0.9)), (torch.optim.AdamW, {})]
+)
+def test_the_fused_optimiser_follows_the_plain_one(kind, settings):
+    torch.manual_seed(0)
+    plain = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.Conv2d(4, 2, 1))
+    ours = copy.deepcopy(plain).to(memory_format=torch.channels_last)
+
+    def optimiser(model):
+        groups = [dict(params=[each], weight_decay=0.1 * each.ndim) for each in model.parameters()]
+        return kind(groups, lr=0.01, **settings)
+
+    reference = optimiser(plain)
+    wrapper = AutocastOptimWrapper(optimiser(ours), 'float32', clip_grad=dict(max_norm=0.5))
+    for images in torch.randn(3, 2, 3, 6, 6):
+        wrapper.update_params(ours(images).square().sum())
+        plain(images).square().sum().backward()
+        norm = torch.nn.utils.clip_grad_norm_(plain.parameters(), 0.5)
+        reference.step()
+        reference.zero_grad()
+    assert len(wrapper.optimizer.param_groups) == 2
+    torch.testing.assert_close(wrapper.grad_norm, norm)
+    torch.testing.assert_close(ours.state_dict(), plain.state_dict())
+
+
+@pytest.mark.parametrize(('is_fast', 'dtype'), [(True, torch.bfloat16), (False, torch.float32)])
+def test_precision_follows_the_hardware(monkeypatch, is_fast, dtype):
+    monkeypatch.setattr('radnet_mm.engine.optim_wrapper.has_fast_bfloat16', lambda _: is_fast)
+    model = torch.nn.Linear(2, 2)
+    with AutocastOptimWrapper(torch.optim.SGD(model.parameters(), lr=1)).optim_context(model):
+        assert model(torch.ones(2)).dtype == dtype
+
+
+def test_a_step_reads_no_value_from_the_device():
+    # Any attempt to read a tensor on the meta device fails.
+    model = torch.nn.Linear(2, 2, device='meta')
+    optimiser = torch.optim.SGD(model.parameters(), lr=1)
+    wrapper = AutocastOptimWrapper(optimiser, 'float32', clip_grad=dict(max_norm=1))
+    runner = SimpleNamespace(
+        optim_wrapper=wrapper,
+        hooks=[LoggerHook(interval=2)],
+        train_dataloader=range(9),
+        iter=0,
+        max_iters=9,
+        message_hub=MessageHub('steps'),
+    )
+    hook = DeferredInfoHook()
+    loss = model(torch.ones(2, device='meta')).sum()
+    wrapper.update_params(loss)
+    hook.after_train_iter(runner, 0, outputs={'loss': loss})
+    with pytest.raises((NotImplementedError, RuntimeError), match='meta'):
+        hook.after_train_iter(runner, 1, outputs={'loss': loss})
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != 'glibc', reason='a setting of glibc')
+def test_freed_buffers_are_reused_without_page_faults():
+    code = """
+import resource
+from radnet_mm.hardware import keep_freed_memory
+
+def faults():
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    bytearray(2**26)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+keep_freed_memory()
+first, second = faults(), faults()
+assert second * 10 < first, (first, second)
+"""
+    subprocess.run([sys.executable, '-c', code], check=True)
