@@ -4,7 +4,6 @@ import os
 import statistics
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -143,6 +142,8 @@ class TubeDataset(BaseActionDataset):
             return np.array([(number, 0) for number in range(len(opened))], np.int32)
         sources = cached(list(opened.values()), self.cache_gb * 1e9)
         self._sources = list(zip(opened, sources, strict=True))
+        for name, video in opened.items():
+            self.videos[name] = self.videos[name].resized(video.width, video.height)
         return self._index_clips()
 
     @force_full_init
@@ -163,11 +164,6 @@ class TubeDataset(BaseActionDataset):
             return info | {'gt_tubes': truth}
         frames = clip_frames(start, self.clip_len, self.frame_interval, _usable(truth, source))
         boxes, labels = tubelets_at(truth.tubes, frames)
-        scale = (
-            source.width / (truth.width or source.width),
-            source.height / (truth.height or source.height),
-        )
-        boxes *= np.array(scale * 2, np.float32)
         return info | {'frame_inds': frames, 'gt_bboxes': boxes, 'gt_labels': labels}
 
     def get_cat_ids(self, idx: int) -> list[int]:
@@ -193,11 +189,8 @@ class TubeDataset(BaseActionDataset):
                 f'{self.ann_file}: the classes {unknown} are not among {classes}. '
                 'Classes are matched by name, so rename or remove them.'
             )
-        labels = [classes.index(name) for name in annotations.classes]
-        videos = {
-            name: replace(video, tubes=[replace(t, label=labels[t.label]) for t in video.tubes])
-            for name, video in annotations.videos.items()
-        }
+        labels = np.array([classes.index(name) for name in annotations.classes])
+        videos = {name: video.relabelled(labels) for name, video in annotations.videos.items()}
         return TubeSet(classes, videos, annotations.splits)
 
     def _videos_of_split(self, annotations: TubeSet) -> dict[str, VideoTubes]:

@@ -8,6 +8,7 @@ from typing import IO
 
 import numpy as np
 
+from radnet_mm.errors import InputError
 from radnet_mm.video.source import VideoSource
 
 # Reaching a frame costs far more than decoding its neighbours, so they are kept with it.
@@ -46,15 +47,18 @@ class CachedVideo(VideoSource):
         images = np.empty((len(indices), self.height, self.width, 3), np.uint8)
         for index, image in zip(indices, images, strict=True):
             if os.pread(self._file.fileno(), 1, self._offset + index) == b'\0':
-                self._store_block(index - index % _BLOCK_FRAMES)
+                try:
+                    self._store(index - index % _BLOCK_FRAMES, _BLOCK_FRAMES)
+                except InputError:  # The damage may be in a neighbour only.
+                    self._store(index, 1)
             os.preadv(self._file.fileno(), [image], self._position(index))
         return list(images)
 
     def _position(self, index: int) -> int:
         return self._offset + self.num_frames + index * self.height * self.width * 3
 
-    def _store_block(self, start: int) -> None:
-        images = self._source.read(range(start, min(start + _BLOCK_FRAMES, self.num_frames)))
+    def _store(self, start: int, count: int) -> None:
+        images = self._source.read(range(start, min(start + count, self.num_frames)))
         os.pwrite(self._file.fileno(), images.data, self._position(start))
         os.pwrite(self._file.fileno(), b'\1' * len(images), self._offset + start)
 

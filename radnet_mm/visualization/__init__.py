@@ -1,0 +1,1 @@
+"""Boxes on frames, timelines and plots."""

@@ -1,0 +1,108 @@
+"""Tubes drawn on frames."""
+
+import colorsys
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import cv2
+import matplotlib
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from radnet_mm.structures import Tube, VideoTubes
+from radnet_mm.video import VideoSource, write_video
+
+Color = tuple[int, ...]
+
+TRUTH_COLOR = (255, 255, 255)
+# Steps of this much of the colour wheel keep any run of classes far apart.
+_GOLDEN_RATIO = 0.618034
+_FONT = Path(matplotlib.get_data_path(), 'fonts/ttf/DejaVuSans.ttf')
+
+
+def class_color(label: int) -> Color:
+    """A light RGB colour that black text can be read on."""
+    hue = (0.13 + label * _GOLDEN_RATIO) % 1
+    return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.65, 1))
+
+
+@lru_cache(maxsize=256)
+def _caption(text: str, color: Color, size: int) -> np.ndarray:
+    """Text on its plate. OpenCV's own fonts lack accents."""
+    font = ImageFont.truetype(str(_FONT), size)
+    text = ' '.join(text.split())
+    plate = Image.new('RGB', (round(font.getlength(text)) + 4, sum(font.getmetrics())), color)
+    ImageDraw.Draw(plate).text((2, 0), text, fill=(0, 0, 0), font=font)
+    return np.asarray(plate)
+
+
+def _draw_box(image: np.ndarray, box: np.ndarray, text: str, is_truth: bool, color: Color) -> None:
+    height, width = image.shape[:2]
+    x1, y1, x2, y2 = np.clip(box, 0, [width - 1, height - 1] * 2).round().astype(int).tolist()
+    side = min(height, width)
+    thickness = max(side // (400 if is_truth else 200), 1 if is_truth else 2)
+    cv2.rectangle(image, (x1, y1), (x2, y2), color, thickness)
+    plate = _caption(text, color, max(side // 32, 11))[:height, :width]
+    # Truth is captioned below its box and detections above, so that a good match hides neither.
+    top = min(max(y2 if is_truth else y1 - len(plate), 0), height - len(plate))
+    left = min(x1, width - plate.shape[1])
+    image[top : top + len(plate), left : left + plate.shape[1]] = plate
+
+
+def draw_frame(
+    frame: np.ndarray, number: int, tubes: Iterable[Tube], classes: Sequence[str]
+) -> np.ndarray:
+    """Return a copy of (H, W, 3) RGB frame `number` with the boxes that `tubes` have on it.
+
+    Detections get their class's colour and their score, the best on top. Tubes with no score are
+    annotations, and are thin and white.
+    """
+    image = frame.copy()
+    present = [tube for tube in tubes if tube.start <= number < tube.end]
+    for tube in sorted(present, key=lambda tube: -np.inf if tube.score is None else tube.score):
+        box, name = tube.boxes[number - tube.start], classes[tube.label]
+        if tube.score is None:
+            _draw_box(image, box, name, True, TRUTH_COLOR)
+        else:
+            _draw_box(image, box, f'{name} {tube.score:.2f}', False, class_color(tube.label))
+    return image
+
+
+def draw_frames(
+    frames: Iterable[np.ndarray], tubes: Iterable[Tube], classes: Sequence[str]
+) -> Iterator[np.ndarray]:
+    """`draw_frame` for each frame of a video, looking only at the tubes that are under way."""
+    waiting = sorted(tubes, key=lambda tube: -tube.start)
+    active: list[Tube] = []
+    for number, frame in enumerate(frames):
+        active = [tube for tube in active if tube.end > number]
+        while waiting and waiting[-1].start <= number:
+            active.append(waiting.pop())
+        yield draw_frame(frame, number, active, classes)
+
+
+def render_video(
+    path: str | os.PathLike[str],
+    video: VideoSource,
+    layers: Iterable[VideoTubes],
+    classes: Sequence[str],
+    min_score: float = 0.3,
+) -> None:
+    """Write `video` as an MP4 with tubes drawn in.
+
+    Args:
+        layers: Results, annotations or both, each rescaled from the size that it states.
+        min_score: Detections that score less are left out.
+
+    Example:
+        >>> render_video('seen.mp4', open_video('match.mp4'), [truth, found], classes)
+    """
+    tubes = [
+        tube
+        for layer in layers
+        for tube in layer.resized(video.width, video.height).tubes
+        if tube.score is None or tube.score >= min_score
+    ]
+    write_video(path, draw_frames(video.frames(), tubes, classes), video.fps)
