@@ -14,6 +14,7 @@ SCOPE = 'radnet_mm'
 
 upstream.repair_imports()
 upstream.allow_mmengine_checkpoints()
+upstream.repair_color_jitter()
 CheckpointLoader.register_scheme(weights.HUB_PREFIX, weights.read_checkpoint)
 
 
@@ -31,7 +32,7 @@ LOG_PROCESSORS = _child(root.LOG_PROCESSORS)
 DATASETS = _child(root.DATASETS, 'datasets')
 DATA_SAMPLERS = _child(root.DATA_SAMPLERS)
 TRANSFORMS = _child(root.TRANSFORMS, 'datasets.transforms')
-FUNCTIONS = _child(root.FUNCTIONS)
+FUNCTIONS = _child(root.FUNCTIONS, 'models')
 
 MODELS = _child(root.MODELS, 'models')
 MODEL_WRAPPERS = _child(root.MODEL_WRAPPERS)

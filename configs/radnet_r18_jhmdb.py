@@ -1,0 +1,16 @@
+"""A compact RADNet on JHMDB that trains on a CPU."""
+
+_base_ = [
+    '_base_/models/radnet_r18.py',
+    '_base_/datasets/jhmdb.py',
+    '_base_/schedules/adamw_cosine.py',
+    '_base_/default_runtime.py',
+]
+
+train_pipeline = [
+    dict(type='DecodeClip'),
+    dict(type='WarpClip', size='@model.input_size', max_zoom_out=1.5, min_ious=(0, 0.3, 0.5, 0.7)),
+    dict(type='ColorJitterClip'),
+    dict(type='PackClip'),
+]
+train_dataloader = dict(batch_size=16, num_workers=0)

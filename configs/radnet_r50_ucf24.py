@@ -1,0 +1,10 @@
+"""The paper's RADNet and recipe on UCF101-24, RGB stream."""
+
+_base_ = [
+    '_base_/models/radnet_r50.py',
+    '_base_/datasets/ucf24.py',
+    '_base_/schedules/sgd_130k.py',
+    '_base_/default_runtime.py',
+]
+
+default_hooks = dict(checkpoint=dict(interval=5000))

@@ -1,0 +1,83 @@
+"""From every anchor's scores and tubelet to the few that frame detections and linking use."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from radnet_mm.ops.nms import batched_tubelet_nms
+
+
+@dataclass(frozen=True)
+class DecodingSettings:
+    """ACT's thresholds.
+
+    Attributes:
+        score_threshold, max_per_class: Which tubelets of a class enter its NMS.
+        nms_threshold, max_per_clip: That NMS, and how many of a clip's survivors give their boxes
+            to their frames.
+        frame_nms_threshold: NMS of those boxes, by frame and class.
+        link_nms_threshold, max_to_link: NMS over all classes, and how many of its survivors the
+            linker gets.
+    """
+
+    score_threshold: float = 0.01
+    max_per_class: int = 400
+    nms_threshold: float = 0.45
+    max_per_clip: int = 200
+    frame_nms_threshold: float = 0.3
+    link_nms_threshold: float = 0.7
+    max_to_link: int = 300
+
+
+class ClipResults(NamedTuple):
+    """The tubelets of S clips. Only the first `counts` of a clip's N or M rows are real."""
+
+    boxes: Tensor  # (S, N, span, 4)
+    scores: Tensor  # (S, N)
+    labels: Tensor  # (S, N)
+    counts: Tensor  # (S,)
+    link_boxes: Tensor  # (S, M, span, 4)
+    link_scores: Tensor  # (S, M, classes)
+    link_counts: Tensor  # (S,)
+
+
+def select_tubelets(
+    scores: Tensor, tubelets: Tensor, frame_interval: int, settings: DecodingSettings
+) -> ClipResults:
+    """Run both kinds of NMS on scores (S, A, classes) and tubelets (S, A, K, 4) in pixels."""
+    by_class = batched_tubelet_nms(
+        tubelets,
+        scores,
+        settings.nms_threshold,
+        settings.max_per_clip,
+        settings.score_threshold,
+        settings.max_per_class,
+    )
+    overall = batched_tubelet_nms(
+        tubelets, scores.amax(2, keepdim=True), settings.link_nms_threshold, settings.max_to_link
+    )
+    clip = torch.arange(len(scores), device=scores.device)[:, None]
+    return ClipResults(
+        _fill_skipped_frames(tubelets[clip, by_class.rows], frame_interval),
+        by_class.scores,
+        by_class.labels,
+        by_class.counts,
+        _fill_skipped_frames(tubelets[clip, overall.rows], frame_interval),
+        scores[clip, overall.rows].contiguous(),
+        overall.counts,
+    )
+
+
+def _fill_skipped_frames(tubelets: Tensor, frame_interval: int) -> Tensor:
+    """Interpolate (S, N, K, 4) to a box on every frame from the first to the last."""
+    clip_len = tubelets.shape[2]
+    if frame_interval == 1 or clip_len == 1:
+        return tubelets
+    frames = torch.arange((clip_len - 1) * frame_interval + 1, device=tubelets.device)
+    sampled = frames[::frame_interval]
+    shares = (1 - (frames[:, None] - sampled).abs() / frame_interval).clamp(min=0)
+    # One matrix product over whole tubelets; float64 keeps a GPU from rounding it to TF32.
+    blend = torch.kron(shares.t().contiguous().double(), torch.eye(4, device=shares.device))
+    return (tubelets.flatten(2).double() @ blend).float().unflatten(2, (-1, 4))

@@ -1,0 +1,148 @@
+"""What all tubelet detectors share: the way from a video to its tubes."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.model import BaseModel
+from torch import Tensor
+
+from radnet_mm.errors import InputError
+from radnet_mm.hardware import has_fast_bfloat16
+from radnet_mm.models.detectors.decoding import DecodingSettings
+from radnet_mm.models.detectors.tube_stream import TubeStream
+from radnet_mm.models.inference_copy import inference_copy
+from radnet_mm.models.layout import Maps
+from radnet_mm.models.settings import one_of
+from radnet_mm.registry import TASK_UTILS
+from radnet_mm.structures import VideoTubes
+
+# Input pixels of one chunk: enough to fill the device, few enough to stay near its caches.
+_CPU_CHUNK_PIXELS = 8 * 300 * 300
+_GPU_CHUNK_PIXELS = 64 * 300 * 300
+
+
+@dataclass(frozen=True)
+class InferenceSettings(DecodingSettings):
+    """A detector's `test_cfg`: `DecodingSettings`, and these.
+
+    Attributes:
+        precision: 'float32', 'bfloat16', or 'auto' for bfloat16 where the hardware has it.
+        chunk_frames: Frames that pass through the network together; None suits the device.
+    """
+
+    precision: str = 'auto'
+    chunk_frames: int | None = None
+
+
+class TubeDetector(BaseModel):
+    """Streams videos through a subclass's `frame_features` and `score_clips`, and links the result.
+
+    Args:
+        clip_len: K, the frames of a clip.
+        frame_interval: The step between them.
+        input_size: Width and height in pixels that frames are resized to.
+        linker: Config of the `TubeLinker`.
+        test_cfg: Fields of `InferenceSettings`.
+    """
+
+    num_classes: int
+
+    def __init__(
+        self,
+        clip_len: int,
+        frame_interval: int,
+        input_size: Sequence[int],
+        linker: dict | None,
+        test_cfg: dict | None,
+        data_preprocessor: dict | None,
+        init_cfg: dict | None,
+    ) -> None:
+        super().__init__(
+            {'type': 'radnet_mm.ClipPreprocessor', **(data_preprocessor or {})}, init_cfg
+        )
+        if min(clip_len, frame_interval) < 1 or np.shape(input_size) != (2,):
+            raise InputError(
+                'model.clip_len and model.frame_interval must be 1 or more, and model.input_size '
+                f'a width and a height; they are {clip_len}, {frame_interval} and {input_size}.'
+            )
+        self.clip_len, self.frame_interval = clip_len, frame_interval
+        self.span = (clip_len - 1) * frame_interval + 1
+        self.input_size = tuple(input_size)
+        self.linker = TASK_UTILS.build({'type': 'TubeLinker', **(linker or {})})
+        self.decoding = InferenceSettings(**(test_cfg or {}))
+        one_of(('auto', 'float32', 'bfloat16'), self.decoding.precision, 'test_cfg.precision')
+        self._copies: dict[tuple, TubeDetector] = {}
+
+    @abstractmethod
+    def frame_features(self, frames: Tensor) -> Maps:
+        """Return (B, C, T, H, W) maps of (B, C, T, H, W) pixels, each frame's from it alone."""
+
+    @abstractmethod
+    def score_clips(self, features: Maps) -> tuple[Tensor, Tensor]:
+        """Return scores (B, A, classes) and tubelets (B, A, K, 4) in input pixels for B clips."""
+
+    def predict(self, videos: Sequence[Any], data_samples: Sequence[Any]) -> Sequence[Any]:
+        """Set `pred_tubes` on the sample of each video that `StreamVideo` opened."""
+        for video, sample in zip(videos, data_samples, strict=True):
+            height, width = sample.ori_shape
+            chunks = video.chunks(self.chunk_frames)
+            sample.pred_tubes = self.detect(chunks, width, height, sample.get('fps'))
+        return data_samples
+
+    def detect(
+        self, chunks: Iterable[np.ndarray], width: int, height: int, fps: float | None = None
+    ) -> VideoTubes:
+        """Return the tubes of a video that comes in chunks; the arguments are `TubeStream`'s."""
+        stream = self.stream(width, height, fps)
+        on_cpu = self.data_preprocessor.device.type == 'cpu'
+        for frames in chunks if on_cpu else _read_ahead(iter(chunks)):
+            stream.push(frames)
+        return stream.finish()
+
+    def stream(self, width: int, height: int, fps: float | None = None) -> TubeStream:
+        """Start on a video, with a faster copy of this model as it is now."""
+        tensors = [*self.parameters(), *self.buffers()]
+        state = self.decoding, self.linker, *((t.data_ptr(), t._version) for t in tensors)
+        if state not in self._copies:
+            self._copies.clear()
+            self._copies[state] = inference_copy(self, self.inference_dtype)
+        return TubeStream(self._copies[state], width, height, fps)
+
+    def train(self, mode: bool = True) -> 'TubeDetector':
+        # Weight averaging swaps values in without a new version, and then sets the mode.
+        self._copies.clear()
+        return super().train(mode)
+
+    @property
+    def inference_dtype(self) -> torch.dtype:
+        """The type that `test_cfg.precision` means on this model's device."""
+        if self.decoding.precision != 'auto':
+            return getattr(torch, self.decoding.precision)
+        return torch.bfloat16 if has_fast_bfloat16(self.data_preprocessor.device) else torch.float32
+
+    def autocast(self) -> torch.autocast:
+        """Return the context in which an inference copy runs."""
+        wanted = self.inference_dtype == torch.bfloat16
+        return torch.autocast(self.data_preprocessor.device.type, torch.bfloat16, enabled=wanted)
+
+    @property
+    def chunk_frames(self) -> int:
+        """How many frames to push at a time."""
+        on_cpu = self.data_preprocessor.device.type == 'cpu'
+        pixels = _CPU_CHUNK_PIXELS if on_cpu else _GPU_CHUNK_PIXELS
+        width, height = self.input_size
+        return self.decoding.chunk_frames or min(max(pixels // (width * height), 1), 128)
+
+
+def _read_ahead(chunks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
+    """Decode each chunk while the caller works on the one before."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, chunks, None)
+        while (chunk := coming.result()) is not None:
+            coming = thread.submit(next, chunks, None)
+            yield chunk

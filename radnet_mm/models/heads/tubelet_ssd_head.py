@@ -1,0 +1,150 @@
+"""ACT's head: class scores and K boxes for each anchor cuboid."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from mmengine.model import BaseModule, bias_init_with_prob
+from torch import Tensor, nn
+
+from radnet_mm.models.batches import TubeletBatch
+from radnet_mm.models.layers import FastConv2d
+from radnet_mm.models.layout import Maps, stack_time
+from radnet_mm.models.task_modules.anchors import build_anchors
+from radnet_mm.registry import MODELS, TASK_UTILS
+
+
+@MODELS.register_module()
+class TubeletSSDHead(BaseModule):
+    """One 3 x 3 convolution for the scores and one for the boxes, on each level.
+
+    `RADNet` supplies the first four arguments.
+
+    Args:
+        in_channels: C times T of each level.
+        map_sizes: Height and width of each level.
+        input_size: Width and height of the network's input, in pixels.
+        clip_len: K, the boxes of a tubelet.
+        num_classes: Action classes, without background.
+        anchor_generator, anchor_sizes: See `build_anchors`.
+        assigner, bbox_coder: `TubeletAssigner` and `TubeletCoder` by default.
+        loss_cls: An MMDetection loss; cross-entropy by default. With `use_sigmoid=True` one actor
+            may have several labels.
+        loss_bbox: An MMDetection loss on the coded boxes; smooth L1 by default.
+        negative_ratio: Hardest negatives for each positive of a clip. None takes all of them, as
+            focal loss wants.
+        min_negatives: Hardest negatives in a clip with no action.
+    """
+
+    anchors: Tensor
+
+    def __init__(
+        self,
+        in_channels: Sequence[int],
+        map_sizes: Sequence[Sequence[int]],
+        input_size: Sequence[int],
+        clip_len: int,
+        num_classes: int,
+        anchor_generator: dict,
+        anchor_sizes: Sequence[float] | None = None,
+        assigner: dict | None = None,
+        bbox_coder: dict | None = None,
+        loss_cls: dict | None = None,
+        loss_bbox: dict | None = None,
+        negative_ratio: float | None = 3,
+        min_negatives: int = 16,
+        init_cfg: dict | None = None,
+    ) -> None:
+        super().__init__(init_cfg)
+        self.clip_len, self.num_classes = clip_len, num_classes
+        self.negative_ratio, self.min_negatives = negative_ratio, min_negatives
+        self.assigner = TASK_UTILS.build(assigner or dict(type='TubeletAssigner'))
+        self.bbox_coder = TASK_UTILS.build(bbox_coder or dict(type='TubeletCoder'))
+        self.loss_cls = MODELS.build({'type': 'mmdet.CrossEntropyLoss', **(loss_cls or {})})
+        self.loss_bbox = MODELS.build({'type': 'mmdet.SmoothL1Loss', **(loss_bbox or {})})
+        self.use_sigmoid = self.loss_cls.use_sigmoid
+        self.num_logits = num_classes if self.use_sigmoid else num_classes + 1  # Background last.
+
+        anchors, per_cell = build_anchors(anchor_generator, input_size, map_sizes, anchor_sizes)
+        self.register_buffer('anchors', anchors, persistent=False)
+        levels = list(zip(in_channels, per_cell, strict=True))
+        prior = bias_init_with_prob(0.01) if self.use_sigmoid else 0.0
+        self.cls_convs = nn.ModuleList(
+            _output_conv(channels, count * self.num_logits, prior) for channels, count in levels
+        )
+        self.reg_convs = nn.ModuleList(
+            _output_conv(channels, count * clip_len * 4, 0.0) for channels, count in levels
+        )
+
+    def forward(self, maps: Maps) -> tuple[Tensor, Tensor]:
+        """Return float32 logits (B, A, classes and any background) and deltas (B, A, K, 4)."""
+        levels = [stack_time(level) for level in maps]
+        logits, deltas = (
+            torch.cat(
+                [
+                    conv(x).permute(0, 2, 3, 1).flatten(1)
+                    for conv, x in zip(convs, levels, strict=True)
+                ],
+                1,
+            ).float()
+            for convs in (self.cls_convs, self.reg_convs)
+        )
+        return logits.unflatten(1, (-1, self.num_logits)), deltas.unflatten(
+            1, (-1, self.clip_len, 4)
+        )
+
+    def predict_by_feat(self, logits: Tensor, deltas: Tensor) -> tuple[Tensor, Tensor]:
+        """Return scores (B, A, classes) and tubelets (B, A, K, 4) in input pixels."""
+        # Anchors last: the softmax vectorises along them, and NMS reads one class at a time.
+        logits = logits.transpose(1, 2).contiguous()
+        scores = logits.sigmoid() if self.use_sigmoid else logits.softmax(1)[:, :-1]
+        return scores.transpose(1, 2), self.bbox_coder.decode(self.anchors, deltas)
+
+    def loss_by_feat(
+        self, logits: Tensor, deltas: Tensor, truth: TubeletBatch
+    ) -> dict[str, Tensor]:
+        """Return both losses, each divided by the batch's positives."""
+        matched, positive = self.assigner.assign(self.anchors, truth.tubelets, truth.labels >= 0)
+        clip = torch.arange(len(matched), device=matched.device)[:, None]
+        num_positives = positive.sum().clamp(min=1)
+
+        if self.use_sigmoid:
+            targets = self._actor_labels(truth)[clip, matched] * positive[..., None]
+        else:
+            targets = truth.labels[clip, matched].where(positive, self.num_classes)
+        errors = self.loss_cls(
+            logits.flatten(0, 1), targets.flatten(0, 1), reduction_override='none'
+        )
+        errors = errors.view(*positive.shape, -1).sum(2)
+        counted = positive | self._hard_negatives(errors.detach(), positive)
+
+        wanted = self.bbox_coder.encode(self.anchors, truth.tubelets[clip, matched])
+        box_errors = self.loss_bbox(deltas, wanted, reduction_override='none').sum((2, 3))
+        return dict(
+            loss_cls=(errors * counted).sum() / num_positives,
+            loss_bbox=(box_errors * positive).sum() / (num_positives * self.clip_len),
+        )
+
+    def _actor_labels(self, truth: TubeletBatch) -> Tensor:
+        """Return (B, N, classes): each instance's label, and those of instances with its boxes."""
+        boxes = truth.tubelets.flatten(2)
+        same_actor = (boxes[:, :, None] == boxes[:, None]).all(3)
+        own = truth.labels[..., None] == torch.arange(self.num_classes, device=boxes.device)
+        return (same_actor[..., None] & own[:, None]).any(2).float()
+
+    def _hard_negatives(self, errors: Tensor, positive: Tensor) -> Tensor:
+        """Return the (B, A) mask of each clip's negatives with the largest errors."""
+        if self.negative_ratio is None:
+            return ~positive
+        positives = positive.sum(1, keepdim=True)
+        quota = (positives * self.negative_ratio).where(positives > 0, self.min_negatives)
+        order = errors.masked_fill(positive, -math.inf).argsort(dim=1, descending=True)
+        within_quota = torch.arange(order.shape[1], device=order.device) < quota
+        return torch.zeros_like(positive).scatter_(1, order, within_quota)
+
+
+def _output_conv(in_channels: int, out_channels: int, bias: float) -> nn.Conv2d:
+    conv = FastConv2d(in_channels, out_channels, 3, padding=1)
+    nn.init.normal_(conv.weight, std=0.3 / math.sqrt(9 * in_channels))
+    nn.init.constant_(conv.bias, bias)  # type: ignore[arg-type]
+    return conv

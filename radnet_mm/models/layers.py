@@ -1,0 +1,22 @@
+"""Layers that MMCV's `conv_cfg` can name."""
+
+from torch import Tensor, nn
+
+from radnet_mm.ops.winograd import best_tile, suits_winograd, transform_kernel, winograd_conv
+from radnet_mm.registry import MODELS
+
+FAST_CONV = dict(type='radnet_mm.FastConv2d')
+
+
+@MODELS.register_module()
+class FastConv2d(nn.Conv2d):
+    """`nn.Conv2d` that takes Winograd's method where that is faster: float32 on a CPU.
+
+    It has the same parameters, so any backbone takes it by `conv_cfg` and loads the same weights.
+    """
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not suits_winograd(self, input):
+            return super().forward(input)
+        out = winograd_conv(input, transform_kernel(self.weight, best_tile(*input.shape[2:])))
+        return out if self.bias is None else out + self.bias[:, None, None]

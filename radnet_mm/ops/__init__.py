@@ -1,0 +1,1 @@
+"""Operations on tensors. Each gives the result of its plain form, faster."""
