@@ -14,13 +14,14 @@ from mmengine.dataset import force_full_init
 
 from radnet_mm.datasets.clips import clip_frames, clip_starts, has_multi_label, tubelets_at
 from radnet_mm.datasets.held_out import hold_out
-from radnet_mm.datasets.video_check import open_checked, where_to_get
+from radnet_mm.datasets.video_check import open_checked, open_flows, where_to_get
 from radnet_mm.errors import InputError
 from radnet_mm.formats import read_tubes
 from radnet_mm.registry import DATASETS
 from radnet_mm.structures import TubeSet, VideoTubes
 from radnet_mm.video import VideoFile, VideoSource, locate_videos
 from radnet_mm.video.cache import cached
+from radnet_mm.video.stored_flow import FlowFolder
 
 _VIDEOS_ASKED_FOR_FPS = 15
 
@@ -30,12 +31,12 @@ class TubeDataset(BaseActionDataset):
     """Tube annotations in any supported format, over video files or frame folders.
 
     A training sample is a clip of `clip_len` frames; a test sample is a whole video. Both hold
-    `video_name`, `filename` and `video`, the opened source. A clip adds `frame_inds` (K,),
-    `gt_bboxes` (N, K, 4) in the video's pixels and `gt_labels` (N,); a video adds `gt_tubes`.
+    `video_name`, `filename`, and `video` and `flow`, the opened sources. A clip adds `frame_inds`
+    (K,), `gt_bboxes` (N, K, 4) in the video's pixels and `gt_labels` (N,); a video, `gt_tubes`.
 
     Args:
         ann_file: The annotations.
-        data_prefix: `dict(video=FOLDER)`.
+        data_prefix: `dict(video=FOLDER)`, and `flow=FOLDER` if flow is stored.
         split: A split named in the annotations, or None for all their videos.
         held_out: Share of the split's videos kept from training, chosen by `held_out_seed`.
         subset: 'train' for the rest of the split, or 'held_out' for those videos.
@@ -70,7 +71,7 @@ class TubeDataset(BaseActionDataset):
         lazy_init: bool = False,
     ) -> None:
         for is_valid, rule in (
-            ('video' in data_prefix, f'data_prefix is dict(video=FOLDER), not {data_prefix}'),
+            (data_prefix.get('video'), f'data_prefix is dict(video=FOLDER), not {data_prefix}'),
             (clip_len >= 1, f'clip_len is 1 or more, not {clip_len}'),
             (frame_interval >= 1, f'frame_interval is 1 or more, not {frame_interval}'),
             (0 <= held_out < 1, f'held_out is from 0 to below 1, not {held_out}'),
@@ -83,7 +84,7 @@ class TubeDataset(BaseActionDataset):
         super().__init__(
             os.fspath(ann_file),
             pipeline=list(pipeline),
-            data_prefix={key: os.fspath(folder) for key, folder in data_prefix.items()},
+            data_prefix={key: os.fspath(folder) for key, folder in data_prefix.items() if folder},
             test_mode=test_mode,
             metainfo=metainfo,
             data_root=data_root,
@@ -112,6 +113,7 @@ class TubeDataset(BaseActionDataset):
             if (name in kept_back) == (subset == 'held_out')
         }
         self._sources: list[tuple[str, VideoSource]] = []
+        self._flows: dict[str, FlowFolder] = {}
         if not lazy_init:
             self.full_init()
 
@@ -137,6 +139,8 @@ class TubeDataset(BaseActionDataset):
                 f'for subset={self.subset!r}. Add videos, or set held_out=0 and do not validate.'
             )
         self.videos = {name: self.videos[name] for name in opened}
+        if 'flow' in self.data_prefix:
+            self._flows = open_flows(self.data_prefix['flow'], opened, self.videos)
         if self.test_mode:
             self._sources = list(opened.items())
             return np.array([(number, 0) for number in range(len(opened))], np.int32)
@@ -157,6 +161,7 @@ class TubeDataset(BaseActionDataset):
             'video_name': name,
             'filename': str(source.path),
             'video': source,
+            'flow': self._flows.get(name),
             'modality': self.modality,
             'start_index': self.start_index,
         }

@@ -8,6 +8,7 @@ from mmengine.logging import print_log
 from radnet_mm.errors import InputError
 from radnet_mm.structures import VideoTubes
 from radnet_mm.video import VideoSource
+from radnet_mm.video.stored_flow import FlowFolder
 from radnet_mm.video.survey import open_videos
 
 # When missing videos are skipped on purpose, a full list would only bury the log.
@@ -76,3 +77,27 @@ def open_checked(
     if report:
         print_log('\n'.join(report), logger='current', level=logging.WARNING)
     return {name: video for name, video in opened.items() if name in used}
+
+
+def open_flows(
+    root: str, videos: dict[str, VideoSource], truth: dict[str, VideoTubes]
+) -> dict[str, FlowFolder]:
+    """Open the stored flow of `videos`, or name all that is missing, unreadable or short."""
+    flows, faults = {}, []
+    for name, video in videos.items():
+        try:
+            flows[name] = FlowFolder(Path(root, name))
+        except InputError as error:
+            faults.append(str(error))
+            continue
+        # Some tools store no image for the last frame.
+        if flows[name].num_frames < min(video.num_frames, truth[name].num_frames) - 1:
+            faults.append(f'{name}: {flows[name].num_frames} images for {video.num_frames} frames')
+    if faults:
+        fix = (
+            f'Store it with `radnet-mm extract_flow VIDEO_FOLDER --out {root}`, or take `flow` out '
+            'of `data_prefix` to measure it on the fly.'
+        )
+        shown = None if flows else _SKIPPED_SHOWN
+        raise InputError('\n'.join([*_section('Flow that cannot be used', faults, shown), fix]))
+    return flows

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from unicodedata import normalize
 
 from natsort import natsorted, ns
@@ -95,12 +95,26 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
     yield from found
 
 
-def find_videos(inputs: Iterable[str | os.PathLike[str]]) -> dict[str, Path]:
+def _name_of(path: Path, given: Path, known: dict[str, str]) -> str:
+    folders = path.absolute().parent.parts
+    last = path.absolute().name if path.is_dir() else path.stem
+    for start in range(1, len(folders) + 1):
+        for ending in (last, path.name):
+            if name := known.get(normalize('NFC', '/'.join([*folders[start:], ending]))):
+                return name
+    return last if path == given else '/'.join([*path.relative_to(given).parts[:-1], last])
+
+
+def find_videos(
+    inputs: Iterable[str | os.PathLike[str]], known: Iterable[str] = ()
+) -> dict[str, Path]:
     """Name the videos that command-line arguments mean, in natural order within each.
 
     An input is a video file, a frame folder, or a folder searched for both. A video found in a
-    folder is named by its path under that folder, without the extension.
+    folder is named by its path under that folder, without the extension. A video whose path ends
+    in one of the `known` names, such as those of annotations, gets the longest of them instead.
     """
+    by_spelling = {normalize('NFC', name): name for name in known}
     videos: dict[str, Path] = {}
     for given in map(Path, inputs):
         if not given.exists():
@@ -109,9 +123,7 @@ def find_videos(inputs: Iterable[str | os.PathLike[str]]) -> dict[str, Path]:
         if not paths:
             raise InputError(f'{given}: holds no videos and no frames')
         for path in paths:
-            under = path.absolute().name if path == given else path.relative_to(given)
-            named = PurePosixPath(Path(under).as_posix())
-            name = str(named if path.is_dir() else named.with_suffix(''))
+            name = _name_of(path, given, by_spelling)
             if videos.setdefault(name, path) != path:
                 raise InputError(
                     f'{videos[name]} and {path} would both be named {name!r}; rename one, '

@@ -7,7 +7,16 @@ They use MMAction2's keys, so its own transforms can stand between them: `imgs` 
 from radnet_mm.datasets.transforms.color import ColorJitterClip
 from radnet_mm.datasets.transforms.decode import DecodeClip
 from radnet_mm.datasets.transforms.pack import PackClip
+from radnet_mm.datasets.transforms.shake import ShakeClip
 from radnet_mm.datasets.transforms.stream import FrameStream, StreamVideo
 from radnet_mm.datasets.transforms.warp import WarpClip
 
-__all__ = ['ColorJitterClip', 'DecodeClip', 'FrameStream', 'PackClip', 'StreamVideo', 'WarpClip']
+__all__ = [
+    'ColorJitterClip',
+    'DecodeClip',
+    'FrameStream',
+    'PackClip',
+    'ShakeClip',
+    'StreamVideo',
+    'WarpClip',
+]

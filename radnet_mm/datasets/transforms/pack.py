@@ -6,17 +6,27 @@ from mmaction.structures import ActionDataSample
 from mmcv.transforms import BaseTransform
 from mmengine.structures import InstanceData
 
+from radnet_mm.datasets.transforms.modality import stack_channels
 from radnet_mm.registry import TRANSFORMS
 
-_META_KEYS = ('video_name', 'frame_inds', 'ori_shape', 'img_shape', 'flip', 'warp_matrix')
+_META_KEYS = (
+    'video_name',
+    'frame_inds',
+    'ori_shape',
+    'img_shape',
+    'flip',
+    'warp_matrix',
+    'shake_matrices',
+)
 
 
 @TRANSFORMS.register_module()
 class PackClip(BaseTransform):
-    """Pack `imgs`, `gt_bboxes` and `gt_labels`.
+    """Pack `imgs` or `flows` or both, `gt_bboxes` and `gt_labels`.
 
-    `inputs` is (C, K, H, W), a view of channels-last memory. `data_samples.gt_instances` holds
-    `tubelets` (N, K, 4) in input pixels and `labels` (N,).
+    `inputs` is (C, K, H, W), a view of channels-last memory. Its channels are R, G and B, then
+    x and y of each flow image. `data_samples.gt_instances` holds `tubelets` (N, K, 4) in input
+    pixels and `labels` (N,).
     """
 
     def transform(self, results: dict) -> dict:
@@ -25,5 +35,11 @@ class PackClip(BaseTransform):
             tubelets=torch.tensor(results['gt_bboxes'], dtype=torch.float32),
             labels=torch.tensor(results['gt_labels']),
         )
-        inputs = torch.from_numpy(np.stack(results['imgs'])).permute(3, 0, 1, 2)
+        images = results.get('imgs', [])
+        if 'flows' in results:
+            images = [
+                stack_channels(images[k : k + 1], [results['flows'][n] for n in numbers])
+                for k, numbers in enumerate(results['flow_inds'])
+            ]
+        inputs = torch.from_numpy(np.stack(images)).permute(3, 0, 1, 2)
         return {'inputs': inputs, 'data_samples': sample}

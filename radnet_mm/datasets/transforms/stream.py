@@ -1,7 +1,8 @@
 """A whole video as one lazy test sample."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice, repeat
 
 import numpy as np
 from mmaction.structures import ActionDataSample
@@ -9,55 +10,114 @@ from mmcv.transforms import BaseTransform
 from mmengine.dataset import Compose
 
 from radnet_mm.datasets.transforms.decode import source_in
+from radnet_mm.datasets.transforms.modality import Modality, resized_flow, stack_channels
+from radnet_mm.motion.shake import ShakenVideo, seed_of, strength_value
 from radnet_mm.registry import TRANSFORMS
 from radnet_mm.video import VideoSource
+from radnet_mm.video.flow import DEFAULT_METHOD, with_flow
 
 
 class FrameStream:
     """A video that is decoded and transformed only as it is read. It can be pickled."""
 
-    def __init__(self, video: VideoSource, transform: Callable[[dict], dict]) -> None:
+    def __init__(
+        self,
+        video: VideoSource,
+        transform: Callable[[dict], dict],
+        modality: Modality,
+        stored_flow: VideoSource | None = None,
+    ) -> None:
         self.video, self.transform = video, transform
+        self.modality, self.stored_flow = modality, stored_flow
 
     def chunks(self, size: int) -> Iterator[np.ndarray]:
         """Yield the transformed frames in order, as (at most `size`, H, W, C) uint8."""
-        frames = self.transformed(self.video.frames())
+        if self.stored_flow:
+            frames = self._stacked(self._with_stored_flow(self.stored_flow))
+        else:
+            frames = self.transformed(self.video.frames())
         while chunk := list(islice(frames, size)):
             yield np.stack(chunk)
 
     def transformed(self, frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        """Transform (H, W, 3) RGB frames one by one, so that full-size ones never pile up."""
-        for frame in frames:
-            results = {'imgs': [frame], 'img_shape': frame.shape[:2], 'modality': 'RGB'}
-            yield self.transform(results)['imgs'][0]
+        """Turn (H, W, 3) RGB frames into inputs one by one, measuring flow if it is wanted."""
+        if self.modality.has_flow:
+            return self._stacked(with_flow(frames, self.modality.flow_method))
+        return map(self._apply, frames)
+
+    def _apply(self, image: np.ndarray) -> np.ndarray:
+        results = {'imgs': [image], 'img_shape': image.shape[:2], 'modality': 'RGB'}
+        return self.transform(results)['imgs'][0]
+
+    def _with_stored_flow(self, stored: VideoSource) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        if self.modality.has_rgb:
+            frames = self.video.frames()
+        else:  # Only their size is needed.
+            blank = np.empty((self.video.height, self.video.width, 0), np.uint8)
+            frames = repeat(blank, self.video.num_frames)
+        last = stored.read([stored.num_frames - 1])[0]
+        return zip(frames, chain(stored.frames(), repeat(last)))
+
+    def _stacked(self, pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[np.ndarray]:
+        """Give each frame the flow from there on. Every image is transformed once."""
+        length = self.modality.flow_len
+        colours: deque[list[np.ndarray]] = deque()
+        flows: deque[np.ndarray] = deque(maxlen=length)
+        for frame, flow in pairs:
+            colours.append([self._apply(frame)] if self.modality.has_rgb else [])
+            flows.append(self._apply(resized_flow(flow, frame.shape[:2])))
+            if len(colours) == length:
+                yield stack_channels(colours.popleft(), flows)
+        while colours:
+            rest = list(flows)[-len(colours) :]
+            yield stack_channels(colours.popleft(), rest + rest[-1:] * (length - len(rest)))
 
 
 @TRANSFORMS.register_module()
 class StreamVideo(BaseTransform):
     """Pack a video for testing without decoding it.
 
-    Reads `video` or `filename`, and `video_name` and `gt_tubes` if present. `inputs` is a
+    Reads `video` or `filename`, and `video_name`, `flow` and `gt_tubes` if present. `inputs` is a
     `FrameStream`; `data_samples` holds `gt_tubes` and the metainfo `video_name`, `ori_shape`,
     `num_frames` and `fps`.
 
     Args:
-        transforms: Applied to each frame, such as `mmaction.Resize`. They must keep the whole
-            picture, because boxes are scaled back by the ratio of the sizes.
+        transforms: Applied to each frame and flow image, such as `mmaction.Resize`. They must
+            keep the whole picture, because boxes are scaled back by the ratio of the sizes.
+        modality, flow_method, flow_len: As in `DecodeClip`.
+        shake: Strength of synthetic shake, which moves `gt_tubes` too. A video's camera path
+            depends only on its name and `shake_seed`, and is that of the `shake` command.
     """
 
-    def __init__(self, transforms: Sequence[dict | Callable] = ()) -> None:
+    def __init__(
+        self,
+        transforms: Sequence[dict | Callable] = (),
+        modality: str = 'rgb',
+        flow_method: str = DEFAULT_METHOD,
+        flow_len: int = 5,
+        shake: str | float | None = None,
+        shake_seed: int = 0,
+    ) -> None:
         self.transforms = Compose(transforms)
+        self.modality = Modality(modality, flow_method, flow_len)
+        self.shake, self.shake_seed = strength_value(shake or 0), shake_seed
 
     def transform(self, results: dict) -> dict:
-        video = source_in(results)
+        video, truth = source_in(results), results.get('gt_tubes')
+        name = results.get('video_name', video.path.stem)
+        stored_flow = None if self.shake else self.modality.stored_flow(results)
+        if self.shake:
+            video = ShakenVideo(video, self.shake, seed_of(name, self.shake_seed))
+            truth = truth and video.shake.tubes(truth)
         sample = ActionDataSample(
             metainfo={
-                'video_name': results.get('video_name', video.path.stem),
+                'video_name': name,
                 'ori_shape': (video.height, video.width),
                 'num_frames': video.num_frames,
                 'fps': video.fps,
             }
         )
-        if 'gt_tubes' in results:
-            sample.gt_tubes = results['gt_tubes']
-        return {'inputs': FrameStream(video, self.transforms), 'data_samples': sample}
+        if truth is not None:
+            sample.gt_tubes = truth
+        stream = FrameStream(video, self.transforms, self.modality, stored_flow)
+        return {'inputs': stream, 'data_samples': sample}

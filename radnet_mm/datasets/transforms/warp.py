@@ -8,6 +8,7 @@ from mmcv.transforms import BaseTransform
 
 from radnet_mm.errors import InputError
 from radnet_mm.registry import TRANSFORMS
+from radnet_mm.video.flow import ZERO_LEVEL, negate_horizontal
 
 # SSD's crop: the tries for each least overlap, each side's least share, and the widest shape.
 _CROP_TRIES = 50
@@ -41,8 +42,9 @@ class WarpClip(BaseTransform):
     frame, and only its visible part is resized. With `flip_ratio=0, max_zoom_out=1, min_ious=()`
     this is a plain resize.
 
-    Changes `imgs`, `img_shape`, `gt_bboxes` and `gt_labels`. Writes `flip`, and `warp_matrix`,
-    the (3, 3) map from the old pixel coordinates to the new.
+    Changes `img_shape`, `gt_bboxes` and `gt_labels`, and any `imgs`, `flows` and `shake_matrices`.
+    Writes `flip`, and `warp_matrix`, the (3, 3) map from the old pixel coordinates to the new.
+    Mirroring negates horizontal flow; as in ACT, zooming leaves its values alone.
 
     Args:
         size: The output's (width, height), or one number for both.
@@ -71,6 +73,7 @@ class WarpClip(BaseTransform):
         self.flip_ratio, self.min_ious = flip_ratio, tuple(min_ious)
         self.max_zoom_out, self.zoom_out_ratio = max_zoom_out, zoom_out_ratio
         self._canvas = np.full((self.size[1], self.size[0], 3), np.round(fill), np.uint8)
+        self._still_flow = np.full_like(self._canvas, ZERO_LEVEL)
 
     def transform(self, results: dict) -> dict:
         frame_size = np.array(results['img_shape'][::-1])
@@ -89,16 +92,19 @@ class WarpClip(BaseTransform):
         keep = _centred_inside(window[None], boxes)[0]
         keep &= (corners[:, :, 1] > corners[:, :, 0]).all(axis=(1, 2))
 
-        results['imgs'] = [
-            _resample(image, source, target, self._canvas, flip) for image in results['imgs']
-        ]
+        for key, canvas in (('imgs', self._canvas), ('flows', self._still_flow)):
+            if key in results:
+                results[key] = [_resample(i, source, target, canvas, flip) for i in results[key]]
+        if flip and 'flows' in results:
+            results['flows'] = [negate_horizontal(flow) for flow in results['flows']]
         results['gt_bboxes'] = corners.reshape(boxes.shape)[keep].astype(np.float32)
         results['gt_labels'] = results['gt_labels'][keep]
         results['img_shape'] = self._canvas.shape[:2]
         results['flip'] = flip
-        results['warp_matrix'] = np.array(
-            [[scale[0], 0, shift[0]], [0, scale[1], shift[1]], [0, 0, 1]]
-        )
+        matrix = np.array([[scale[0], 0, shift[0]], [0, scale[1], shift[1]], [0, 0, 1]])
+        results['warp_matrix'] = matrix
+        if 'shake_matrices' in results:
+            results['shake_matrices'] = matrix @ results['shake_matrices'] @ np.linalg.inv(matrix)
         return results
 
     def _zoom_out(self, frame_size: np.ndarray) -> np.ndarray:

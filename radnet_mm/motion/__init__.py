@@ -1,0 +1,1 @@
+"""Camera motion: ranking it in real video, and adding it synthetically."""

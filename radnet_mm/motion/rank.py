@@ -1,0 +1,133 @@
+"""How much a video's camera shakes: RADNet's flow rank, and the stabilisation rank before it."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from radnet_mm.motion.shake import corner_travel
+from radnet_mm.structures import VideoTubes
+from radnet_mm.video import VideoSource
+from radnet_mm.video.flow import small_grey
+from radnet_mm.video.parallel import ordered_map
+
+#: Ranks are in pixels of the frame scaled to this area, so videos of any size compare.
+REFERENCE_SIZE = (320, 240)
+# Flow is measured on sides this many times shorter. Its mean over a frame needs no more.
+_REDUCTION = 2
+_MIN_CORNERS = 6
+
+
+@dataclass(frozen=True)
+class CameraMotion:
+    """The motion between the T frames of one video, in reference pixels.
+
+    Attributes:
+        flow: (T - 1,) flow magnitude outside the actors, summed and divided by the frame's area.
+        transform_sizes: (T - 1,) how far each pair's fitted transform moves the frame's corners,
+            or None if it was not measured.
+    """
+
+    flow: np.ndarray
+    transform_sizes: np.ndarray | None = None
+
+    @property
+    def num_frames(self) -> int:
+        return len(self.flow) + 1
+
+    @property
+    def rank(self) -> float:
+        """The flow's change from pair to pair: near 0 for a steady pan, high for jitter."""
+        return float(np.abs(np.diff(self.flow)).sum() / self.num_frames)
+
+    @property
+    def mean_flow(self) -> float:
+        """High for a fast pan as well as for jitter."""
+        return float(self.flow.sum() / max(len(self.flow), 1))
+
+    @property
+    def stabilisation_rank(self) -> float | None:
+        """The motion that a stabiliser would remove, pans included."""
+        sizes = self.transform_sizes
+        return None if sizes is None else float(sizes.sum() / self.num_frames)
+
+
+def actor_boxes(actors: VideoTubes, min_score: float) -> np.ndarray:
+    """(N, 5) rows of frame and box: of the tubes, or of the detections if there are no tubes."""
+    rows = [
+        np.column_stack([np.arange(tube.start, tube.end), tube.boxes])
+        for tube in actors.tubes
+        if tube.score is None or tube.score >= min_score
+    ]
+    if not actors.tubes and actors.detections is not None:
+        rows = [actors.detections[actors.detections[:, 2] >= min_score][:, [0, 3, 4, 5, 6]]]
+    return np.concatenate([np.empty((0, 5)), *rows])
+
+
+def measure_camera_motion(
+    video: VideoSource,
+    actors: VideoTubes | None = None,
+    min_score: float = 0.3,
+    stabilisation: bool = False,
+    workers: int = 1,
+) -> CameraMotion:
+    """Measure a video, holding only a few small frames at a time.
+
+    Args:
+        actors: Annotations or results whose boxes are left out; those under `min_score` are not.
+        stabilisation: Also track corners, for `stabilisation_rank`.
+        workers: Threads that share this video's pairs of frames.
+
+    Example:
+        >>> measure_camera_motion(open_video('shaky.avi')).rank
+    """
+    scale = math.sqrt(math.prod(REFERENCE_SIZE) / (video.width * video.height)) / _REDUCTION
+    known = (actors or VideoTubes(0)).resized(video.width, video.height)
+    boxes = actor_boxes(known, min_score) / [1, *[video.width, video.height] * 2]
+    boxes = boxes[boxes[:, 0].argsort()]
+    frame_of_box = boxes[:, 0].copy()
+
+    def measure(numbered: tuple[int, tuple[np.ndarray, np.ndarray]]) -> tuple[float, float]:
+        number, (first, second) = numbered
+        start, end = frame_of_box.searchsorted([number, number + 1])
+        background = _background(first.shape, boxes[start:end, 1:])
+        size = _transform_size(first, second, background) if stabilisation else 0.0
+        return _mean_flow(first, second, background), size
+
+    greys = (small_grey(frame, scale) for frame in video.frames())
+    measured = ordered_map(measure, enumerate(pairwise(greys)), workers)
+    flow, sizes = np.fromiter(measured, np.dtype((float, 2))).T * _REDUCTION
+    return CameraMotion(flow, sizes if stabilisation else None)
+
+
+def _background(shape: tuple[int, ...], boxes: np.ndarray) -> np.ndarray:
+    """A (H, W) uint8 mask that is 0 inside (N, 4) boxes, given as shares of the frame."""
+    mask = np.ones(shape, np.uint8)
+    for x1, y1, x2, y2 in (boxes.clip(0, 1) * (shape[::-1] * 2)).round().astype(int):
+        mask[y1:y2, x1:x2] = 0
+    return mask
+
+
+def _mean_flow(first: np.ndarray, second: np.ndarray, background: np.ndarray) -> float:
+    estimator = cv2.DISOpticalFlow_create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+    estimator.setFinestScale(1)  # The preset's own resolution, on frames that are already halved.
+    magnitude = cv2.magnitude(*cv2.split(estimator.calc(first, second, None)))
+    return cv2.norm(magnitude, cv2.NORM_L1, background) / magnitude.size
+
+
+def _transform_size(first: np.ndarray, second: np.ndarray, background: np.ndarray) -> float:
+    """Shi-Tomasi corners, tracked by Lucas-Kanade and fitted with a shift, roll and zoom."""
+    points = cv2.goodFeaturesToTrack(first, 100, qualityLevel=0.01, minDistance=6, mask=background)
+    if points is None:
+        return 0.0
+    tracked, found, _ = cv2.calcOpticalFlowPyrLK(first, second, points, None, winSize=(15, 15))
+    if found.sum() < _MIN_CORNERS:
+        return 0.0
+    transform, _ = cv2.estimateAffinePartial2D(
+        points[found == 1], tracked[found == 1], ransacReprojThreshold=1
+    )
+    if transform is None:
+        return 0.0
+    return float(corner_travel(transform - np.eye(2, 3), *first.shape[::-1]).mean())

@@ -1,0 +1,42 @@
+"""Plots of camera-motion ranks."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from radnet_mm.files import atomic_output
+from radnet_mm.motion.rank import CameraMotion
+
+_BINS = 30
+
+
+def _save(figure: Figure, path: Path) -> None:
+    with atomic_output(path) as partial:
+        figure.savefig(partial, dpi=120, format=path.suffix[1:])
+
+
+def plot_rank_histogram(ranks: Mapping[str, Sequence[float]], path: Path) -> None:
+    """Plot the ranks of several data sets on common bins, each as shares of its own videos."""
+    figure = Figure(figsize=(7, 4), layout='constrained')
+    axes = figure.subplots()
+    highest = max(max(values) for values in ranks.values())
+    bins = np.linspace(0, highest or 1, _BINS + 1).tolist()
+    for name, values in ranks.items():
+        shares = np.full(len(values), 100 / len(values))
+        axes.hist(values, bins, weights=shares, alpha=0.6, label=f'{len(values)} videos of {name}')
+    for text in axes.legend().get_texts():
+        text.set_parse_math(False)
+    axes.set(xlabel='Camera-motion rank (pixels)', ylabel='Videos (%)')
+    _save(figure, path)
+
+
+def plot_flow_curve(name: str, motion: CameraMotion, fps: float | None, path: Path) -> None:
+    """Plot one video's background flow over time."""
+    figure = Figure(figsize=(7, 3), layout='constrained')
+    axes = figure.subplots()
+    axes.plot(np.arange(len(motion.flow)) / (fps or 1), motion.flow, linewidth=1)
+    axes.set(xlabel='Seconds' if fps else 'Frame', ylabel='Mean flow (pixels)', ylim=(0, None))
+    axes.set_title(f'{name}: rank {motion.rank:.2f}', parse_math=False)
+    _save(figure, path)
