@@ -60,6 +60,23 @@ def allow_mmengine_checkpoints() -> None:
     torch.serialization.add_safe_globals(allowed)
 
 
+def repair_color_jitter() -> None:
+    """MMAction2's `ColorJitter` adds a negative hue to bytes, which NumPy 2 refuses."""
+    import cv2
+    import numpy as np
+    from mmaction.datasets.transforms import ColorJitter
+
+    def adjust_hue(image: np.ndarray, factor: float) -> np.ndarray:
+        hsv = cv2.cvtColor(np.clip(image, 0, 255).astype(np.uint8), cv2.COLOR_RGB2HSV)
+        hsv[..., 0] = (hsv[..., 0].astype(np.int16) + int(factor * 255)) % 180
+        return cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB).astype(np.float32)
+
+    try:
+        ColorJitter.adjust_hue(np.zeros((1, 1, 3)), -0.1)
+    except OverflowError:
+        ColorJitter.adjust_hue = staticmethod(adjust_hue)
+
+
 def _package_folders(name: str) -> list[str]:
     spec = find_spec(name)
     return list(spec.submodule_search_locations or []) if spec else []

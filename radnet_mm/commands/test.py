@@ -1,9 +1,11 @@
 """Score a checkpoint on a config's test data."""
 
 import argparse
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from radnet_mm.commands import _runs
+from radnet_mm.commands._outputs import refuse_overwriting
 from radnet_mm.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _apply_flags(cfg: 'Config', args: argparse.Namespace) -> 'Config':
-    from radnet_mm.engine.config import drop_stage, resolve_references
+    from radnet_mm.engine.config import dataset_configs, drop_stage, resolve_references
 
     # References may point into the stages that are dropped.
     cfg = resolve_references(cfg)
@@ -40,6 +42,11 @@ def _apply_flags(cfg: 'Config', args: argparse.Namespace) -> 'Config':
     drop_stage(cfg, 'val')
     cfg.load_from = args.checkpoint or args.weights
     cfg.resume = False
+    inputs = [cfg.load_from, *(each.get('ann_file') for each in dataset_configs(cfg, 'test'))]
+    refuse_overwriting(
+        [Path(name) for name in (args.out, args.dump) if name],
+        [Path(name) for name in inputs if name],
+    )
     # A checkpoint's weights are already the averaged ones.
     hooks = cfg.get('custom_hooks') or []
     cfg.custom_hooks = [hook for hook in hooks if not hook['type'].endswith('EMAHook')]

@@ -128,3 +128,12 @@ def test_a_checkpoint_gets_no_other_attribute(tmp_path):
     torch.save(Lookup(), tmp_path / 'lookup.pth')
     with pytest.raises((ValueError, pickle.UnpicklingError), match='may not look up'):
         torch.load(tmp_path / 'lookup.pth', weights_only=True)
+
+
+def test_color_jitter_turns_the_hue_both_ways():
+    from mmaction.datasets.transforms import ColorJitter
+
+    red = np.array([[[255, 0, 0]]])
+    third = 60.5 / 255
+    assert ColorJitter.adjust_hue(red, third).tolist() == [[[0, 255, 0]]]
+    assert ColorJitter.adjust_hue(red, -third).tolist() == [[[0, 0, 255]]]
