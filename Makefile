@@ -4,10 +4,22 @@ BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/.installed
 export PATH := $(BIN):$(PATH)
 
-.PHONY: test lint format demo bench install
+.PHONY: test test-classic lint format demo bench install
 
 test: lint
 	$(BIN)/python -m pytest $(ARGS)
+
+# The oldest supported stack, with a compiled mmcv, from conda-forge. It needs micromamba.
+CLASSIC ?= $(CURDIR)/.venv-classic
+test-classic: $(CLASSIC)/.installed
+	PATH="$(CLASSIC)/bin:$$PATH" $(CLASSIC)/bin/python -m pytest $(ARGS)
+
+$(CLASSIC)/.installed: pyproject.toml
+	test -x $(CLASSIC)/bin/python || micromamba create --yes --prefix $(CLASSIC) \
+		--override-channels --channel conda-forge python=3.10 mmcv=2.1.0 torchvision pip
+	$(CLASSIC)/bin/python tools/install_beside_mmcv '.[dev]'
+	$(CLASSIC)/bin/python -c 'import mmcv._ext, numpy, torch; print(torch.__version__, numpy.__version__)'
+	touch $@
 
 lint: $(INSTALLED)
 	$(BIN)/python -m ruff check .
