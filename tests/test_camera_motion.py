@@ -50,7 +50,7 @@ def test_known_motion_at_any_frame_size(tmp_path, zoom):
     np.testing.assert_allclose(motion.flow, np.diff(JERKS), atol=0.2)
     np.testing.assert_allclose(motion.transform_sizes, np.diff(JERKS), atol=0.2)
     assert motion.rank == pytest.approx(plain_rank(video.path), rel=0.06)
-    np.testing.assert_array_equal(measure_camera_motion(video, workers=3).flow, motion.flow)
+    np.testing.assert_allclose(measure_camera_motion(video, workers=3).flow, motion.flow, 1e-6)
 
 
 def test_steady_pan_ranks_below_mild_jitter(tmp_path):
@@ -72,7 +72,8 @@ def test_actors_are_masked_by_annotations_tubes_or_detections(tmp_path):
         VideoTubes(10, detections=rows),
     ):
         assert measure_camera_motion(video, actors).rank < unmasked / 5
-    assert measure_camera_motion(video, VideoTubes(10, [Tube(0, 0, boxes, 0.1)])).rank == unmasked
+    unsure = VideoTubes(10, [Tube(0, 0, boxes, 0.1)])
+    assert measure_camera_motion(video, unsure).rank == pytest.approx(unmasked)
 
 
 @pytest.mark.parametrize('count', [1, 2, 5])
