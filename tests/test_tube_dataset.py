@@ -1,4 +1,5 @@
 import pickle
+import shlex
 from collections import Counter
 from dataclasses import replace
 
@@ -7,6 +8,7 @@ import pytest
 from mmengine.dataset import ConcatDataset, RepeatDataset
 from mmengine.registry import DefaultScope
 
+from radnet_mm.commands import main
 from radnet_mm.datasets import TubeDataset, video_check
 from radnet_mm.datasets.clips import clip_starts
 from radnet_mm.datasets.held_out import hold_out, source_of
@@ -267,3 +269,19 @@ def test_real_ucf_videos(shared, warned):
     assert (len(train.videos), len(test), len(train.metainfo['classes'])) == (16, 25, 24)
     assert len(train[-1]['data_samples'].gt_instances) > 0
     assert 'LongJump/v_LongJump_g04_c03: ' in warned[1]
+
+
+def test_slow_videos_are_pointed_to_repack_which_cures_them(tmp_path, warned, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    truth = replace(box_video(tmp_path, 'v', 40, 1280, 720), width=None, height=None)
+    TubeDataset(**write_annotations(tmp_path, {'v': truth}), cache_gb=0)
+    command = shlex.split(warned.pop().partition('radnet-mm ')[2])
+    assert main(command) == 0
+
+    data = dict(ann_file='repacked/annotations.json', data_prefix=dict(video='repacked/videos'))
+    dataset = TubeDataset(**data, pipeline=PLAIN, cache_gb=0)
+    video = dataset.get_data_info(0)['video']
+    assert (video.width, video.height, video.num_frames) == (640, 360, 40)
+    assert video.keyframe_interval <= 8
+    assert not warned
+    assert_boxes_fit_pixels(dataset[30])

@@ -17,14 +17,15 @@ if TYPE_CHECKING:
 Result = TypeVar('Result')
 
 
-def _positive(text: str) -> int:
+def positive(text: str) -> int:
+    """An argument type."""
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f'{text!r} is not a whole number above 0')
     return int(text)
 
 
 def add_workers_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument('--workers', type=_positive, help='threads (default: all cores)')
+    parser.add_argument('--workers', type=positive, help='threads (default: all cores)')
 
 
 def add_video_arguments(parser: argparse.ArgumentParser, annotations_help: str) -> None:

@@ -14,7 +14,7 @@ from mmengine.dataset import force_full_init
 
 from radnet_mm.datasets.clips import clip_frames, clip_starts, has_multi_label, tubelets_at
 from radnet_mm.datasets.held_out import hold_out
-from radnet_mm.datasets.video_check import open_checked, open_flows, where_to_get
+from radnet_mm.datasets.video_check import open_checked, open_flows, warn_if_slow, where_to_get
 from radnet_mm.errors import InputError
 from radnet_mm.formats import read_tubes
 from radnet_mm.registry import DATASETS
@@ -71,6 +71,7 @@ class TubeDataset(BaseActionDataset):
         lazy_init: bool = False,
     ) -> None:
         for is_valid, rule in (
+            (ann_file, 'ann_file is not set'),
             (data_prefix.get('video'), f'data_prefix is dict(video=FOLDER), not {data_prefix}'),
             (clip_len >= 1, f'clip_len is 1 or more, not {clip_len}'),
             (frame_interval >= 1, f'frame_interval is 1 or more, not {frame_interval}'),
@@ -145,6 +146,7 @@ class TubeDataset(BaseActionDataset):
             self._sources = list(opened.items())
             return np.array([(number, 0) for number in range(len(opened))], np.int32)
         sources = cached(list(opened.values()), self.cache_gb * 1e9)
+        warn_if_slow(sources, self.ann_file, self.data_prefix['video'])
         self._sources = list(zip(opened, sources, strict=True))
         for name, video in opened.items():
             self.videos[name] = self.videos[name].resized(video.width, video.height)
@@ -221,7 +223,8 @@ class TubeDataset(BaseActionDataset):
         return float(statistics.median_low(rates)) if rates else None
 
     def _index_clips(self) -> np.ndarray:
-        with_action, without = [], []
+        with_action: list[np.ndarray] = []
+        without: list[np.ndarray] = []
         for number, (name, source) in enumerate(self._sources):
             truth = self.videos[name]
             kinds = clip_starts(

@@ -1,8 +1,10 @@
 """Opening a split's videos, with one report of all that are missing, unreadable or short."""
 
 import logging
+import shlex
 from pathlib import Path
 
+import numpy as np
 from mmengine.logging import print_log
 
 from radnet_mm.errors import InputError
@@ -13,6 +15,8 @@ from radnet_mm.video.survey import open_videos
 
 # When missing videos are skipped on purpose, a full list would only bury the log.
 _SKIPPED_SHOWN = 10
+# Pixels from keyframe to keyframe above which a clip takes over about 25 ms to decode.
+_SLOW_PIXELS = 640 * 360 * 100
 
 
 def where_to_get(source: str | None) -> str:
@@ -101,3 +105,15 @@ def open_flows(
         shown = None if flows else _SKIPPED_SHOWN
         raise InputError('\n'.join([*_section('Flow that cannot be used', faults, shown), fix]))
     return flows
+
+
+def warn_if_slow(videos: list[VideoSource], ann_file: str, root: str) -> None:
+    """Say how to speed up training whose time would go to decoding."""
+    costs = [video.width * video.height * video.keyframe_interval for video in videos]
+    if np.average(costs, weights=[video.num_frames for video in videos]) > _SLOW_PIXELS:
+        command = ['radnet-mm', 'repack', root, '--annotations', ann_file, '--out', 'repacked']
+        message = (
+            'Random clips of these videos are slow to decode, and they do not fit in cache_gb. '
+            f'Train on a small copy with many keyframes instead: {shlex.join(command)}'
+        )
+        print_log(message, logger='current', level=logging.WARNING)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import cv2
 import numpy as np
@@ -98,7 +98,7 @@ def measure_camera_motion(
 
     greys = (small_grey(frame, scale) for frame in video.frames())
     measured = ordered_map(measure, enumerate(pairwise(greys)), workers)
-    flow, sizes = np.fromiter(measured, np.dtype((float, 2))).T * _REDUCTION
+    flow, sizes = np.fromiter(chain.from_iterable(measured), float).reshape(-1, 2).T * _REDUCTION
     return CameraMotion(flow, sizes if stabilisation else None)
 
 

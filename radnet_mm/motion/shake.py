@@ -126,7 +126,7 @@ def corner_travel(displacement: np.ndarray, width: int, height: int) -> np.ndarr
 
 def in_view(boxes: np.ndarray) -> np.ndarray:
     """Which of (..., 4) clipped boxes have any area."""
-    return (boxes[..., 2:] > boxes[..., :2]).all(axis=-1)
+    return (boxes[..., 2] > boxes[..., 0]) & (boxes[..., 3] > boxes[..., 1])
 
 
 def _warp(image: np.ndarray, matrix: np.ndarray) -> np.ndarray:

@@ -55,6 +55,10 @@ class VideoFile(VideoSource):
     def num_frames(self) -> int:
         return len(self._index.packets)
 
+    @property
+    def keyframe_interval(self) -> float:
+        return self.num_frames / len(self._index.keyframes)
+
     def frames(self) -> Iterator[np.ndarray]:
         converter = VideoReformatter()
         with closing(self._decode_all()) as decoded:

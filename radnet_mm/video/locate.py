@@ -84,7 +84,7 @@ def _walk(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
     if folder.resolve() in ancestors:
         return
     entries = natsorted(_entries(folder), key=lambda entry: entry.name, alg=ns.IGNORECASE)
-    found = []
+    found: list[Path] = []
     for entry in entries:
         if entry.is_dir():
             found += _walk(Path(entry.path), ancestors | {folder.resolve()})

@@ -29,6 +29,11 @@ class VideoSource(ABC):
     def num_frames(self) -> int:
         """The frames that are really there, whatever a header claims."""
 
+    @property
+    def keyframe_interval(self) -> float:
+        """Mean frames from one place where decoding can start to the next."""
+        return 1.0
+
     @abstractmethod
     def frames(self) -> Iterator[np.ndarray]:
         """Yield each frame in turn, as (H, W, 3) uint8."""

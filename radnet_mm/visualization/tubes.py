@@ -43,6 +43,8 @@ def _draw_box(image: np.ndarray, box: np.ndarray, text: str, is_truth: bool, col
     x1, y1, x2, y2 = np.clip(box, 0, [width - 1, height - 1] * 2).round().astype(int).tolist()
     side = min(height, width)
     thickness = max(side // (400 if is_truth else 200), 1 if is_truth else 2)
+    if is_truth:  # White alone is lost on a bright ground.
+        cv2.rectangle(image, (x1, y1), (x2, y2), (0, 0, 0), thickness + 1)
     cv2.rectangle(image, (x1, y1), (x2, y2), color, thickness)
     plate = _caption(text, color, max(side // 32, 11))[:height, :width]
     # Truth is captioned below its box and detections above, so that a good match hides neither.

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from radnet_mm.errors import InputError
-from radnet_mm.video.flow import checked_method
+from radnet_mm.video.flow import DEFAULT_METHOD, checked_method
 from radnet_mm.video.stored_flow import FlowFolder
 
 _MODALITIES = {'rgb': (True, False), 'flow': (False, True), 'rgb+flow': (True, True)}
@@ -15,7 +15,9 @@ _MODALITIES = {'rgb': (True, False), 'flow': (False, True), 'rgb+flow': (True, T
 class Modality:
     """The settings that `DecodeClip` and `StreamVideo` share."""
 
-    def __init__(self, name: str, flow_method: str, flow_len: int) -> None:
+    def __init__(
+        self, name: str = 'rgb', flow_method: str = DEFAULT_METHOD, flow_len: int = 5
+    ) -> None:
         if name not in _MODALITIES:
             raise InputError(f'modality is one of {", ".join(_MODALITIES)}, not {name!r}')
         if flow_len < 1:

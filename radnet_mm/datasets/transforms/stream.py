@@ -24,11 +24,11 @@ class FrameStream:
         self,
         video: VideoSource,
         transform: Callable[[dict], dict],
-        modality: Modality,
+        modality: Modality | None = None,
         stored_flow: VideoSource | None = None,
     ) -> None:
         self.video, self.transform = video, transform
-        self.modality, self.stored_flow = modality, stored_flow
+        self.modality, self.stored_flow = modality or Modality(), stored_flow
 
     def chunks(self, size: int) -> Iterator[np.ndarray]:
         """Yield the transformed frames in order, as (at most `size`, H, W, C) uint8."""

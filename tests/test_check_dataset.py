@@ -1,0 +1,89 @@
+import re
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from radnet_mm.commands import main
+from radnet_mm.formats import write_tube_file
+from radnet_mm.structures import Tube, TubeSet, VideoTubes
+from tests.footage import box_video, white_box, write_frames
+
+
+@pytest.fixture
+def check(tmp_path, capsys, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(annotations, *options):
+        write_tube_file(annotations, 'tubes.json')
+        arguments = ['tubes.json', '--videos', 'videos', '--config', 'radnet_demo.py', *options]
+        return main(['check_dataset', *arguments]), capsys.readouterr().out
+
+    return run
+
+
+def still(box, label=0, start=0, count=4):
+    return Tube(label, start, np.tile(np.float32(box), (count, 1)))
+
+
+def test_sound_data_set_is_counted_and_drawn(tmp_path, check):
+    fitting, tiny = still([24, 16, 38, 30]), still([5, 5, 7, 7], label=1)
+    videos = {
+        'a': replace(box_video(tmp_path, 'a', 4), tubes=[fitting, tiny]),
+        'b': VideoTubes(box_video(tmp_path, 'b', 4).num_frames, [fitting, still([9, 9, 23, 23])]),
+    }
+    status, report = check(TubeSet(['run', 'sit'], videos, {'train1': ['a'], 'test1': ['b']}))
+    assert status == 0
+    assert re.search(r'run +3 +1 +2\nsit +1 +1 +0\n', report)
+    assert 'reach 75.0% of the boxes' in report
+    assert "0.03 of the frame's width and 0.04 of its height" in report
+    assert report.endswith('Faults: 0. Notes: 0.\n')
+    sheet = cv2.imread('work_dirs/tubes_preview.jpg')
+    assert sheet.shape == (240, 640, 3)
+    assert sheet[120, 190].min() > 200 > sheet[120, 200].max()
+
+
+def test_every_fault_is_listed_at_once(tmp_path, check):
+    box = [10, 10, 30, 30]
+    tubes = {
+        'swapped': [still([30, 10, 10, 30])],
+        'outside': [still([70, 10, 90, 30])],
+        'overlong': [still(box, count=9)],
+        'twice': [still(box), still(box)],
+        'shares': [still([0.1, 0.1, 0.5, 0.5])],
+        'overhang': [still([50, 10, 90, 30])],
+        'both': [still(box), still(box, label=1)],
+        'empty': [],
+    }
+    videos = {n: replace(box_video(tmp_path, n, 4), tubes=given) for n, given in tubes.items()}
+    videos['turned'] = replace(box_video(tmp_path, 'turned', 4), width=48, height=64)
+    videos['cut'] = replace(box_video(tmp_path, 'cut', 4), num_frames=9, tubes=[still(box, 0, 5)])
+    videos['lost'] = videos['damaged'] = VideoTubes(4, [still(box)])
+    (write_frames(tmp_path / 'videos/damaged', white_box(4)[0]) / '00003.png').write_text('no')
+    annotations = TubeSet(
+        ['run', 'Run '], videos, {'train1': ['twice'], 'test1': ['twice', 'both']}
+    )
+
+    status, report = check(annotations)
+    assert status == 1
+    for expected in [
+        r'Fault: .*swapped corners.*\n  swapped, run .*\(30, 10, 10, 30\) on frame 0, and 3 more',
+        r'Fault: .*wholly outside.*\n  outside',
+        r'Fault: Tubes past.*\n  overlong, run on frames 0 to 8 of 4',
+        r'Fault: .*twice.*\n  twice',
+        r'Fault: .*in pixels.*\n  shares',
+        r'Fault: .*turned or cropped.*\n  turned: 64 x 48, labelled at 48 x 64',
+        r'Fault: .*end before.*\n  cut: 4 frames',
+        r'Fault: Missing.*\n  lost',
+        r'Fault: .*cannot be read.*\n  videos/damaged/00003.png',
+        r'Fault: .*both a training split.*\n  test1: twice',
+        r'Fault: .*never trained.*\n  train1: Run',
+        r'Note: .*beyond the frame.*\n  overhang',
+        r'Note: .*use_sigmoid=True.*\n  both',
+        r'Note: .*no tubes.*\n  empty',
+        r"Note: .*nearly the same.*\n  'run', 'Run '",
+        r'Faults: 11\. Notes: 4\.',
+    ]:
+        assert re.search(expected, report), expected
+    assert 'Faults: 10.' in check(annotations, '--quick')[1]
