@@ -8,7 +8,7 @@ _base_ = [
 ]
 
 train_pipeline = [
-    dict(type='DecodeClip'),
+    dict(type='DecodeClip', modality='@data.modality'),
     dict(type='WarpClip', size='@model.input_size', max_zoom_out=1.5, min_ious=(0, 0.3, 0.5, 0.7)),
     dict(type='ColorJitterClip'),
     dict(type='PackClip'),

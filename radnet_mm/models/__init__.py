@@ -2,7 +2,7 @@
 
 import radnet_mm.registry  # noqa: F401  The repairs must precede MMDetection's models.
 from radnet_mm.models.data_preprocessor import ClipPreprocessor
-from radnet_mm.models.detectors import RADNet, TubeDetector, TubeStream
+from radnet_mm.models.detectors import RADNet, TubeDetector, TubeStream, TwoStreamRADNet
 from radnet_mm.models.heads import TubeletSSDHead
 from radnet_mm.models.inference_copy import inference_copy
 from radnet_mm.models.layers import FastConv2d
@@ -32,5 +32,6 @@ __all__ = [
     'TubeletAssigner',
     'TubeletCoder',
     'TubeletSSDHead',
+    'TwoStreamRADNet',
     'inference_copy',
 ]

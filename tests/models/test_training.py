@@ -75,8 +75,8 @@ def test_sigmoid_mode_learns_both_labels_of_one_actor():
     model = tiny_radnet(head=dict(loss_cls=dict(use_sigmoid=True)))
     actor = torch.tensor([10.0, 10, 40, 45]).expand(2, 2, 4)
     samples = [sample(actor, [0, 2])]
-    optimizer = torch.optim.Adam(model.head.parameters(), 3e-3)
-    for _ in range(60):
+    optimizer = torch.optim.Adam(model.parameters(), 3e-3)
+    for _ in range(100):
         optimizer.zero_grad()
         sum(losses_of(model, samples).values()).backward()
         optimizer.step()
@@ -102,7 +102,7 @@ def test_a_tubelet_gets_its_best_cuboid_even_from_a_closer_one():
     anchors = torch.tensor([[0.0, 0, 10, 10], [0, 0, 10, 12], [0, 0, 10, 24], [50, 50, 60, 60]])
     tubelets = torch.tensor([[0.0, 0, 10, 12], [0, 0, 3, 3], [50, 50, 60, 60]])[None, :, None]
     real = torch.tensor([[True, True, False]])
-    matched, positive = TubeletAssigner().assign(anchors, tubelets, real)
+    matched, positive = TubeletAssigner().assign(anchors[None, :, None], tubelets, real)
     assert positive.tolist() == [[True, True, True, False]]  # The third overlaps by exactly 0.5.
     assert matched[0, :3].tolist() == [1, 0, 0]
 

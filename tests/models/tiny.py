@@ -50,10 +50,13 @@ def tiny_radnet(seed=0, merge='mean', depth=18, **settings):
             type='mmdet.SSDAnchorGenerator', scale_major=False, ratios=[[2], [2, 3], [2], [2]]
         ),
     )
+    three_stages = dict(num_stages=3, strides=(1, 2, 2), dilations=(1, 1, 1))
     config = dict(
         type='RADNet',
         input_size=(72, 56),
-        backbone=dict(type='mmdet.ResNet', depth=depth, base_channels=8, out_indices=(1, 2)),
+        backbone=dict(
+            type='mmdet.ResNet', depth=depth, base_channels=8, out_indices=(1, 2), **three_stages
+        ),
         frame_neck=[dict(type='SSDExtrasNeck', num_stages=1, num_blocks=1, inner_channels=8)],
         neck=[
             dict(type='OffsetPyramidNeck'),

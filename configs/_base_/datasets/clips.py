@@ -8,10 +8,13 @@ data = dict(
     test_split='test1',
     held_out=0.0,  # The share of training videos kept back for validation.
     skip_missing=False,
+    modality='rgb',  # Or 'flow', or 'rgb+flow'.
+    flow=None,  # A folder of stored flow; without one, flow is measured as it is needed.
+    test_shake=None,  # A strength of synthetic camera shake.
 )
 
 train_pipeline = [
-    dict(type='DecodeClip'),
+    dict(type='DecodeClip', modality='@data.modality'),
     dict(type='WarpClip', size='@model.input_size'),
     dict(type='ColorJitterClip'),
     dict(type='PackClip'),
@@ -19,6 +22,8 @@ train_pipeline = [
 test_pipeline = [
     dict(
         type='StreamVideo',
+        modality='@data.modality',
+        shake='@data.test_shake',
         transforms=[dict(type='mmaction.Resize', scale='@model.input_size', keep_ratio=False)],
     )
 ]
@@ -31,7 +36,7 @@ train_dataloader = dict(
     dataset=dict(
         type='TubeDataset',
         ann_file='@data.ann_file',
-        data_prefix=dict(video='@data.videos'),
+        data_prefix=dict(video='@data.videos', flow='@data.flow'),
         source='@data.source',
         skip_missing='@data.skip_missing',
         split='@data.train_split',

@@ -13,7 +13,11 @@ from radnet_mm.models.batches import TubeletBatch
 from radnet_mm.models.detectors.tube_detector import TubeDetector
 from radnet_mm.models.graphed_loss import GraphedLoss
 from radnet_mm.models.layout import Maps, fold_time, unfold_time
+from radnet_mm.models.necks import OffsetPyramidNeck
+from radnet_mm.models.task_modules.offset_motion import motion_error, offsets_as_motion
 from radnet_mm.registry import MODELS
+
+_CONVOLUTIONS = (nn.Conv2d, nn.Conv3d)
 
 
 @MODELS.register_module()
@@ -29,6 +33,8 @@ class RADNet(TubeDetector):
         head: Config of the `TubeletSSDHead`.
         frame_neck: Necks that treat each frame alone; at test time they run once a frame.
         neck: Necks that run for each clip.
+        offset_loss_weight: Beyond the paper: teach the offsets the shake that `ShakeClip` added.
+        move_anchors: Beyond the paper: move each frame's anchor by its mean offset.
         cuda_graphs: Whether a GPU replays the forward and backward pass as one captured graph.
             Switch it off for parts that wait for the host or change shape between steps.
     """
@@ -42,6 +48,8 @@ class RADNet(TubeDetector):
         clip_len: int = 2,
         frame_interval: int = 1,
         input_size: Sequence[int] = (300, 300),
+        offset_loss_weight: float = 0.0,
+        move_anchors: bool = False,
         cuda_graphs: bool = True,
         linker: dict | None = None,
         test_cfg: dict | None = None,
@@ -62,7 +70,14 @@ class RADNet(TubeDetector):
             self.backbone.eval()
             maps = self._run_backbone(probe)
             self.frame_neck, maps = _build_necks(frame_neck, maps)
+            self.num_frame_features = 1 if self._mixes_frames else len(maps)
             self.neck, maps = _build_necks(neck, maps)
+        self.offset_loss_weight, self.move_anchors = offset_loss_weight, move_anchors
+        self._reads_offsets = bool(offset_loss_weight or move_anchors)
+        if self._reads_offsets and not (self.neck and isinstance(self.neck[0], OffsetPyramidNeck)):
+            raise InputError(
+                'offset_loss_weight and move_anchors need an OffsetPyramidNeck first in model.neck.'
+            )
         shapes = dict(
             in_channels=[level.shape[1] * level.shape[2] for level in maps],
             map_sizes=[level.shape[3:] for level in maps],
@@ -77,16 +92,16 @@ class RADNet(TubeDetector):
         self._graphed_loss = GraphedLoss() if cuda_graphs else None
         self.train()
 
-    def forward(self, inputs: Any, data_samples: Any = None, mode: str = 'tensor') -> Any:
-        """Modes 'loss' and 'tensor' take (B, C, K, H, W) pixels; 'predict' takes videos."""
-        if mode == 'predict':
-            return self.predict(inputs, data_samples)
-        if mode == 'loss':
-            return self.loss(inputs, data_samples)
-        return self._head_outputs(self.frame_features(inputs))
+    def init_weights(self) -> None:
+        """A backbone for other channels than RGB starts from its pretrained RGB filters."""
+        first = next(part for part in self.backbone.modules() if isinstance(part, _CONVOLUTIONS))
+        hook = first._register_load_state_dict_pre_hook(_spread_rgb_filters, with_module=True)
+        try:
+            super().init_weights()
+        finally:
+            hook.remove()
 
     def loss(self, clips: Tensor, truth: TubeletBatch) -> dict[str, Tensor]:
-        """Return the losses of (B, C, K, H, W) pixels from 0 to 255."""
         if self._graphed_loss is not None and self._graphed_loss.suits(self, clips):
             return self._graphed_loss(self, self._loss, clips, *truth)
         return self._loss(clips, *truth)
@@ -107,16 +122,35 @@ class RADNet(TubeDetector):
         return (frames,) if self._mixes_frames else self.frame_neck(self._run_backbone(frames))
 
     def score_clips(self, features: Maps) -> tuple[Tensor, Tensor]:
-        return self.head.predict_by_feat(*self._head_outputs(features))
+        logits, deltas, motion = self._head_outputs(features)
+        return self.head.predict_by_feat(logits, deltas, motion if self.move_anchors else None)
 
-    def _loss(self, clips: Tensor, *truth: Tensor) -> dict[str, Tensor]:
-        outputs = self._head_outputs(self.frame_features(clips))
-        return self.head.loss_by_feat(*outputs, TubeletBatch(*truth))
+    def clip_maps(self, features: Maps) -> Maps:
+        """Return the maps that enter `neck`, from clips of `frame_features`."""
+        return self.frame_neck(self._run_backbone(features[0])) if self._mixes_frames else features
 
-    def _head_outputs(self, features: Maps) -> tuple[Tensor, Tensor]:
-        if self._mixes_frames:
-            features = self.frame_neck(self._run_backbone(features[0]))
-        return self.head(self.neck(features))
+    def _loss(self, clips: Tensor, *parts: Tensor) -> dict[str, Tensor]:
+        truth = TubeletBatch(*parts)
+        logits, deltas, motion = self._head_outputs(self.frame_features(clips))
+        losses = self.head.loss_by_feat(
+            logits, deltas, truth, motion if self.move_anchors else None
+        )
+        if self.offset_loss_weight:
+            error = motion_error(motion, truth.camera, self.input_size)
+            losses['loss_offset'] = self.offset_loss_weight * error
+        return losses
+
+    def _head_outputs(self, features: Maps) -> tuple[Tensor, Tensor, Maps]:
+        """Return the head's outputs, and the offsets as motion if an option reads them."""
+        maps = self.clip_maps(features)
+        if not self._reads_offsets:
+            return *self.head(self.neck(maps)), ()
+        alignment, *others = self.neck
+        offsets = alignment.offsets(maps, alignment.refine)
+        maps = alignment.resample(maps, offsets)
+        for neck in others:
+            maps = neck(maps)
+        return *self.head(maps), offsets_as_motion(offsets, self.input_size)
 
     def _run_backbone(self, clips: Tensor) -> Maps:
         if self._backbone_is_3d:
@@ -126,6 +160,15 @@ class RADNet(TubeDetector):
             frames = frames.contiguous()  # TSM reshapes with view().
         return tuple(
             unfold_time(level, clips.shape[2]) for level in _as_maps(self.backbone(frames))
+        )
+
+
+def _spread_rgb_filters(conv: nn.Module, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    """Give every input channel the mean filter, scaled so that the responses keep their size."""
+    filters, channels = state.get(f'{prefix}weight'), conv.in_channels
+    if filters is not None and filters.shape[1] == 3 != channels:
+        state[f'{prefix}weight'] = (
+            filters.sum(1, keepdim=True).repeat_interleave(channels, 1) / channels
         )
 
 

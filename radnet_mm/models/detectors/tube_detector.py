@@ -13,6 +13,7 @@ from torch import Tensor
 
 from radnet_mm.errors import InputError
 from radnet_mm.hardware import has_fast_bfloat16
+from radnet_mm.models.batches import TubeletBatch
 from radnet_mm.models.detectors.decoding import DecodingSettings
 from radnet_mm.models.detectors.tube_stream import TubeStream
 from radnet_mm.models.inference_copy import inference_copy
@@ -77,6 +78,18 @@ class TubeDetector(BaseModel):
         self.decoding = InferenceSettings(**(test_cfg or {}))
         one_of(('auto', 'float32', 'bfloat16'), self.decoding.precision, 'test_cfg.precision')
         self._copies: dict[tuple, TubeDetector] = {}
+
+    def forward(self, inputs: Any, data_samples: Any = None, mode: str = 'tensor') -> Any:
+        """Modes 'loss' and 'tensor' take (B, C, K, H, W) pixels; 'predict' takes videos."""
+        if mode == 'predict':
+            return self.predict(inputs, data_samples)
+        if mode == 'loss':
+            return self.loss(inputs, data_samples)
+        return self.score_clips(self.frame_features(inputs))
+
+    @abstractmethod
+    def loss(self, clips: Tensor, truth: TubeletBatch) -> dict[str, Tensor]:
+        """Return the losses of (B, C, K, H, W) pixels from 0 to 255."""
 
     @abstractmethod
     def frame_features(self, frames: Tensor) -> Maps:

@@ -67,6 +67,7 @@ class TubeletSSDHead(BaseModule):
 
         anchors, per_cell = build_anchors(anchor_generator, input_size, map_sizes, anchor_sizes)
         self.register_buffer('anchors', anchors, persistent=False)
+        self._per_cell = per_cell
         levels = list(zip(in_channels, per_cell, strict=True))
         prior = bias_init_with_prob(0.01) if self.use_sigmoid else 0.0
         self.cls_convs = nn.ModuleList(
@@ -93,18 +94,24 @@ class TubeletSSDHead(BaseModule):
             1, (-1, self.clip_len, 4)
         )
 
-    def predict_by_feat(self, logits: Tensor, deltas: Tensor) -> tuple[Tensor, Tensor]:
-        """Return scores (B, A, classes) and tubelets (B, A, K, 4) in input pixels."""
+    def predict_by_feat(
+        self, logits: Tensor, deltas: Tensor, motion: Maps | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """Return scores (B, A, classes) and tubelets (B, A, K, 4) in input pixels.
+
+        `motion` moves the anchors: each level's (B, K, H, W, 2) x and y in input pixels.
+        """
         # Anchors last: the softmax vectorises along them, and NMS reads one class at a time.
         logits = logits.transpose(1, 2).contiguous()
         scores = logits.sigmoid() if self.use_sigmoid else logits.softmax(1)[:, :-1]
-        return scores.transpose(1, 2), self.bbox_coder.decode(self.anchors, deltas)
+        return scores.transpose(1, 2), self.bbox_coder.decode(self._cuboids(motion), deltas)
 
     def loss_by_feat(
-        self, logits: Tensor, deltas: Tensor, truth: TubeletBatch
+        self, logits: Tensor, deltas: Tensor, truth: TubeletBatch, motion: Maps | None = None
     ) -> dict[str, Tensor]:
         """Return both losses, each divided by the batch's positives."""
-        matched, positive = self.assigner.assign(self.anchors, truth.tubelets, truth.labels >= 0)
+        anchors = self._cuboids(motion)
+        matched, positive = self.assigner.assign(anchors, truth.tubelets, truth.labels >= 0)
         clip = torch.arange(len(matched), device=matched.device)[:, None]
         num_positives = positive.sum().clamp(min=1)
 
@@ -118,12 +125,22 @@ class TubeletSSDHead(BaseModule):
         errors = errors.view(*positive.shape, -1).sum(2)
         counted = positive | self._hard_negatives(errors.detach(), positive)
 
-        wanted = self.bbox_coder.encode(self.anchors, truth.tubelets[clip, matched])
+        wanted = self.bbox_coder.encode(anchors, truth.tubelets[clip, matched])
         box_errors = self.loss_bbox(deltas, wanted, reduction_override='none').sum((2, 3))
         return dict(
             loss_cls=(errors * counted).sum() / num_positives,
             loss_bbox=(box_errors * positive).sum() / (num_positives * self.clip_len),
         )
+
+    def _cuboids(self, motion: Maps | None) -> Tensor:
+        """Return the anchors as (1, A, 1, 4), or moved on each frame as (B, A, K, 4)."""
+        if motion is None:
+            return self.anchors[None, :, None]
+        shifts = [
+            level.detach().flatten(2, 3).transpose(1, 2).repeat_interleave(count, 1)
+            for level, count in zip(motion, self._per_cell, strict=True)
+        ]
+        return self.anchors[:, None] + torch.cat(shifts, 1).repeat(1, 1, 1, 2)
 
     def _actor_labels(self, truth: TubeletBatch) -> Tensor:
         """Return (B, N, classes): each instance's label, and those of instances with its boxes."""

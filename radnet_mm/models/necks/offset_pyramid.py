@@ -63,12 +63,16 @@ class OffsetPyramidNeck(BaseModule):
         self.deform_convs = nn.ModuleList(DeformConv3x3(channels) for channels in in_channels)
 
     def forward(self, maps: Maps) -> Maps:
+        return self.resample(maps, self.offsets(maps, self.refine))
+
+    def resample(self, maps: Maps, offsets: Sequence[Tensor]) -> Maps:
+        """Align the maps by offsets as `offsets` gives them."""
         clip_len = maps[0].shape[2]
         average = clip_len if self.next_merge == 'mean' else 1
-        levels = zip(self.deform_convs, maps, self.offsets(maps, self.refine), strict=True)
+        levels = zip(self.deform_convs, maps, offsets, strict=True)
         return tuple(
-            unfold_time(conv(fold_time(level), offsets.flatten(0, 1), average), clip_len // average)
-            for conv, level, offsets in levels
+            unfold_time(conv(fold_time(level), steps.flatten(0, 1), average), clip_len // average)
+            for conv, level, steps in levels
         )
 
     def offsets(self, maps: Maps, refine: bool) -> list[Tensor]:

@@ -7,9 +7,9 @@ from radnet_mm.registry import TASK_UTILS
 
 
 def cuboid_overlaps(tubelets: Tensor, anchors: Tensor) -> Tensor:
-    """Return the (..., A) mean IoU of (..., K, 4) tubelets with (A, 4) anchors held still."""
+    """Return the (B, N, A) mean IoU of (B, N, K, 4) tubelets with the cuboids."""
     x1, y1, x2, y2 = tubelets[..., None].unbind(-2)
-    left, top, right, bottom = anchors.t().contiguous()
+    left, top, right, bottom = anchors.permute(3, 0, 2, 1).contiguous()[:, :, None]
     widths = (torch.minimum(x2, right) - torch.maximum(x1, left)).clamp(min=0)
     heights = (torch.minimum(y2, bottom) - torch.maximum(y1, top)).clamp(min=0)
     shared = widths * heights
@@ -33,7 +33,7 @@ class TubeletAssigner:
         """Match a whole batch at once.
 
         Args:
-            anchors: (A, 4) x1, y1, x2, y2 in pixels.
+            anchors: (B or 1, A, K or 1, 4) x1, y1, x2, y2 in pixels.
             tubelets: (B, N, K, 4) in the same pixels, N at least 1.
             real: (B, N) False for padding.
 

@@ -24,24 +24,24 @@ class TubeletCoder:
         self.centre_std, self.size_std = stds
 
     def encode(self, anchors: Tensor, tubelets: Tensor) -> Tensor:
-        """Code (..., A, K, 4) tubelets against (A, 4) anchors, both x1, y1, x2, y2."""
-        anchor_centres, anchor_sizes = _centres_and_sizes(anchors[:, None])
+        """Code (B, A, K, 4) tubelets against (B or 1, A, K or 1, 4) anchors, both as corners."""
+        anchor_centres, anchor_sizes = _centres_and_sizes(anchors)
         centres, sizes = _centres_and_sizes(tubelets)
         shifts = (centres - anchor_centres) / (anchor_sizes * self.centre_std)
         scales = (sizes.clamp(min=_MIN_SIDE) / anchor_sizes).log() / self.size_std
         return torch.cat([shifts, scales], -1)
 
     def decode(self, anchors: Tensor, deltas: Tensor) -> Tensor:
-        """Turn (..., A, K, 4) deltas from (A, 4) anchors into x1, y1, x2, y2."""
+        """Turn (B, A, K, 4) deltas from such anchors into x1, y1, x2, y2."""
         # Coordinates first: arithmetic on rows of two numbers is several times slower.
-        shifts, scales = deltas.movedim((-1, -3), (-3, -1)).contiguous().split(2, -3)
+        shifts, scales = deltas.transpose(1, 3).contiguous().split(2, 1)
         anchor_centres, anchor_sizes = (
-            part.t().contiguous()[:, None] for part in _centres_and_sizes(anchors)
+            part.transpose(1, 3).contiguous() for part in _centres_and_sizes(anchors)
         )
         centres = torch.addcmul(anchor_centres, shifts, anchor_sizes * self.centre_std)
         scales = (scales * self.size_std).clamp(-_MAX_LOG_SCALE, _MAX_LOG_SCALE)
         halves = scales.exp() * (anchor_sizes / 2)
-        return torch.cat([centres - halves, centres + halves], -3).movedim((-3, -1), (-1, -3))
+        return torch.cat([centres - halves, centres + halves], 1).transpose(1, 3)
 
 
 def _centres_and_sizes(boxes: Tensor) -> tuple[Tensor, Tensor]:

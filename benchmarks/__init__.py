@@ -1,0 +1,1 @@
+"""Speed, as ratios to plain forms measured in the same run: `python -m benchmarks`."""

@@ -1,0 +1,7 @@
+"""Alignment without refinement, and weighted fusion."""
+
+_base_ = '../radnet_r18_jhmdb_shake.py'
+
+model = dict(
+    neck=[dict(_base_.model.neck[0], refine=False), _base_.model.neck[1], _base_.model.neck[2]]
+)

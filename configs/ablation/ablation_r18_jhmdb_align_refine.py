@@ -1,0 +1,5 @@
+"""Alignment with refinement."""
+
+_base_ = '../radnet_r18_jhmdb_shake.py'
+
+model = dict(neck=[_base_.model.neck[0], _base_.model.neck[1]])

@@ -1,0 +1,5 @@
+"""Alignment without refinement."""
+
+_base_ = '../radnet_r50_ucf24.py'
+
+model = dict(neck=[dict(_base_.model.neck[0], refine=False), _base_.model.neck[1]])

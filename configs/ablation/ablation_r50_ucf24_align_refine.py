@@ -1,0 +1,5 @@
+"""Alignment with refinement."""
+
+_base_ = '../radnet_r50_ucf24.py'
+
+model = dict(neck=[_base_.model.neck[0], _base_.model.neck[1]])

@@ -1,0 +1,5 @@
+"""Global fusion by concatenation."""
+
+_base_ = '../radnet_r50_ucf24.py'
+
+model = dict(neck=[_base_.model.neck[1], dict(_base_.model.neck[2], mode='concat')])

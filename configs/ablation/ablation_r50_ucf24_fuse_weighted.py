@@ -1,0 +1,5 @@
+"""Weighted global fusion."""
+
+_base_ = '../radnet_r50_ucf24.py'
+
+model = dict(neck=[_base_.model.neck[1], _base_.model.neck[2]])

@@ -1,0 +1,8 @@
+"""The compact RADNet, with synthetic camera shake on half of its training clips."""
+
+_base_ = 'radnet_r18_jhmdb.py'
+
+train_pipeline = [
+    dict(type='ShakeClip', strength=('none', 'strong'), prob=0.5),
+    *_base_.train_pipeline,
+]

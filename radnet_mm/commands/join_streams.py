@@ -1,0 +1,20 @@
+"""Make one two-stream checkpoint from an RGB and a flow checkpoint."""
+
+import argparse
+from pathlib import Path
+
+from radnet_mm.commands._outputs import refuse_overwriting
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('rgb', help="the RGB stream's checkpoint")
+    parser.add_argument('flow', help="the flow stream's checkpoint")
+    parser.add_argument('--out', type=Path, required=True, help='the checkpoint to write')
+
+
+def run(args: argparse.Namespace) -> None:
+    refuse_overwriting([args.out], [Path(args.rgb), Path(args.flow)])
+    from radnet_mm.engine.join_streams import join_streams
+
+    join_streams(args.rgb, args.flow, args.out)
+    print(f'Wrote {args.out}')

@@ -1,0 +1,44 @@
+"""A `TwoStreamRADNet` checkpoint from two streams that were trained apart."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from radnet_mm.engine.checkpoint import Description, load_model
+from radnet_mm.errors import InputError
+from radnet_mm.files import atomic_output
+
+_MUST_AGREE = ('clip_len', 'frame_interval', 'input_size')
+
+
+def join_streams(rgb_source: str | Path, flow_source: str | Path, out: str | Path) -> None:
+    """Write a checkpoint that describes itself, with the RGB stream's linker and test settings."""
+    (rgb, rgb_about), (flow, flow_about) = load_model(rgb_source), load_model(flow_source)
+    for source, about, wanted in (
+        (rgb_source, rgb_about, 'rgb'),
+        (flow_source, flow_about, 'flow'),
+    ):
+        if [step.get('modality', 'rgb') for step in about.test_pipeline] != [wanted]:
+            raise InputError(f'{source} is no {wanted} stream. Give the RGB checkpoint first.')
+    different = [key for key in _MUST_AGREE if getattr(rgb, key) != getattr(flow, key)]
+    if rgb_about.classes != flow_about.classes:
+        different.append('classes')
+    if not different and not torch.equal(rgb.head.anchors, flow.head.anchors):
+        different.append('anchors')
+    if different:
+        raise InputError(f'{rgb_source} and {flow_source} differ in their {", ".join(different)}.')
+
+    model = dict(
+        type='TwoStreamRADNet',
+        rgb=rgb_about.model,
+        flow=flow_about.model,
+        **{key: getattr(rgb, key) for key in _MUST_AGREE},
+        **{key: rgb_about.model.get(key) for key in ('linker', 'test_cfg')},
+    )
+    pipeline = [{**flow_about.test_pipeline[0], 'modality': 'rgb+flow'}]
+    weights = {**rgb.state_dict(prefix='rgb.'), **flow.state_dict(prefix='flow.')}
+    checkpoint: dict[str, Any] = dict(state_dict=weights)
+    Description(model, pipeline, rgb_about.metainfo).write_into(checkpoint)
+    with atomic_output(out) as partial:
+        torch.save(checkpoint, partial)

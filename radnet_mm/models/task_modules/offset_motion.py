@@ -1,0 +1,43 @@
+"""The alignment's offsets, read as the motion of the picture."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from radnet_mm.models.layout import Maps
+
+# Errors are counted in this share of the input's side: a cell of a map 12 wide.
+_ERROR_UNIT = 1 / 12
+
+
+def offsets_as_motion(offsets: Sequence[Tensor], input_size: Sequence[int]) -> Maps:
+    """Turn each level's (B, K, 18, H, W) offsets into (B, K, H, W, 2): mean x and y in pixels."""
+    width, height = input_size
+    motion = []
+    for level in offsets:
+        dy, dx = level.unflatten(2, (-1, 2)).mean(2).unbind(2)
+        motion.append(torch.stack([dx * (width / dx.shape[3]), dy * (height / dy.shape[2])], 4))
+    return tuple(motion)
+
+
+def camera_motion(camera: Tensor, map_size: Sequence[int], input_size: Sequence[int]) -> Tensor:
+    """Return (B, K, H, W, 2): the pixels that (B, K, 2, 3) affine maps move each cell by."""
+    (rows, columns), (width, height) = map_size, input_size
+    x = (torch.arange(columns, device=camera.device) + 0.5) * (width / columns)
+    y = (torch.arange(rows, device=camera.device) + 0.5) * (height / rows)
+    by_x, by_y, shift = (camera - torch.eye(2, 3, device=camera.device))[:, :, None, None].unbind(5)
+    return by_x * x[:, None] + by_y * y[:, None, None] + shift
+
+
+def motion_error(motion: Maps, camera: Tensor, input_size: Sequence[int]) -> Tensor:
+    """Return the smooth L1 distance of the motion from the camera's, as a mean over the levels."""
+    unit = _ERROR_UNIT * max(input_size)
+    errors = [
+        F.smooth_l1_loss(
+            level / unit, camera_motion(camera, level.shape[2:4], input_size) / unit, beta=0.25
+        )
+        for level in motion
+    ]
+    return torch.stack(errors).mean()
