@@ -12,8 +12,8 @@ from radnet_mm.evaluation.functional.protocols import get_protocol
 from radnet_mm.evaluation.functional.tube_report import hash_annotations, report_entries
 from radnet_mm.evaluation.functional.tube_results import Evaluation, evaluate_tubes
 from radnet_mm.evaluation.functional.tube_tables import describe, model_table, motion_table
-from radnet_mm.formats import read_tubes
 from radnet_mm.formats.ranks import read_ranks
+from radnet_mm.formats.readers import open_tubes, read_tubes
 from radnet_mm.formats.reading import located
 from radnet_mm.structures import TubeSet
 
@@ -110,8 +110,8 @@ def _name_models(paths: list[Path]) -> dict[str, Path]:
 def _evaluate(
     annotations: TubeSet, path: Path, videos: list[str], protocol: str, args: argparse.Namespace
 ) -> Evaluation:
-    results = read_tubes(path)
-    if _has_scores(annotations) and not _has_scores(results) and results.videos:
+    results = open_tubes(path)
+    if annotations.has_scores and not results.has_scores:
         raise InputError(
             f'{args.annotations} has scores and {path} has none; give the annotations first'
         )
@@ -131,13 +131,6 @@ def _evaluate(
             f'{args.annotations} has no tubes in the {len(videos)} videos chosen; check --split'
         )
     return evaluation
-
-
-def _has_scores(tube_set: TubeSet) -> bool:
-    return any(
-        video.detections is not None or any(tube.score is not None for tube in video.tubes)
-        for video in tube_set.videos.values()
-    )
 
 
 def _print_tables(

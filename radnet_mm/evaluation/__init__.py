@@ -1,1 +1,1 @@
-"""Scoring: plain functions in `functional`, which needs no PyTorch, and MM's wrappers in `metrics`."""
+"""Scoring: plain functions in `functional`, which needs no PyTorch; MM wrappers in `metrics`."""

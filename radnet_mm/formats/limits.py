@@ -7,10 +7,14 @@ MAX_LABEL_FILE_BYTES = 512 << 20
 # Detections hold their frame in a float32, which is exact up to 2 ** 24.
 MAX_FRAMES = 10_000_000
 MAX_PIXELS = 1_000_000
+MAX_FPS = 1_000_000
 MAX_CLASSES = 10_000
 MAX_BOXES = 10_000_000
-MAX_TUBES = 2_000_000
+MAX_TUBES = 1_000_000
+MAX_BOXES_A_FRAME = 1_000
+MAX_ID = 2**53
 MAX_XML_DEPTH = 32
+MAX_XML_ELEMENTS = 1_000_000
 
 
 class Budget:
@@ -27,7 +31,11 @@ class Budget:
     def spend(self, boxes: int, tubes: int = 1) -> None:
         self._tubes += tubes
         self._boxes += boxes
-        if self._boxes > MAX_BOXES or self._tubes > MAX_TUBES:
+        self.foresee(0)
+
+    def foresee(self, tubes: int) -> None:
+        """Refuse now if this many more tubes will not fit."""
+        if self._boxes > MAX_BOXES or self._tubes + tubes > MAX_TUBES:
             raise InputError(
                 f'the file passes the limit of {MAX_BOXES:,} boxes or {MAX_TUBES:,} tubes; '
                 'check its frame numbers, or split it'

@@ -1,5 +1,6 @@
 """Picks the reader for a file."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from radnet_mm.errors import InputError
@@ -7,14 +8,25 @@ from radnet_mm.formats.act import parse_act
 from radnet_mm.formats.pyannot import parse_pyannot
 from radnet_mm.formats.reading import PathLike, located, read_bytes
 from radnet_mm.formats.safe_pickle import load_pickle
-from radnet_mm.formats.tube_file import read_tube_file
+from radnet_mm.formats.tube_file import open_tube_file
 from radnet_mm.structures import TubeSet
 
 
 def read_tubes(path: PathLike) -> TubeSet:
     """Read a tube file, ACT's pickle or `pyannot.pkl`."""
-    if Path(path).suffix.lower() not in ('.pkl', '.pickle'):
-        return read_tube_file(path)
+    opened = open_tubes(path)
+    return replace(opened, videos=dict(opened.videos))
+
+
+def open_tubes(path: PathLike) -> TubeSet:
+    """As `read_tubes`, but a tube file's videos are decoded on use."""
+    suffix = Path(path).suffix.lower()
+    if suffix in ('.xml', '.zip', '.txt', '.csv') or Path(path).is_dir():
+        raise InputError(
+            f'{path}: make a tube file of these labels first, with `radnet-mm convert`'
+        )
+    if suffix not in ('.pkl', '.pickle'):
+        return open_tube_file(path)
     with located(path):
         content = load_pickle(read_bytes(path))
         if not isinstance(content, dict) or not content:

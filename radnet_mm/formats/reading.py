@@ -1,8 +1,9 @@
 """What every reader needs: a file's bytes, checked numbers, and errors that say where."""
 
 import codecs
+import math
 import os
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,9 @@ def located(place: object) -> Iterator[None]:
     try:
         yield
     except (InputError, msgspec.DecodeError) as error:
-        raise InputError(f'{place}: {error}') from None
+        # A lazily read file names itself, and may be used within a block that names it too.
+        message = str(error).removeprefix(f'{place}: ')
+        raise InputError(f'{place}: {message}') from None
     except OSError as error:
         raise InputError(f'{place}: {error.strerror or error}') from None
     except UnicodeError:
@@ -45,6 +48,12 @@ def read_bytes(
     if not content and not may_be_empty:
         raise InputError('the file is empty')
     return content
+
+
+def read_part(path: PathLike, place: slice) -> bytes:
+    with Path(path).open('rb') as file:
+        file.seek(place.start)
+        return file.read(place.stop - place.start)
 
 
 def decode_json(content: bytes | msgspec.Raw, shape: Any) -> Any:
@@ -82,12 +91,27 @@ def checked_count(value: object, what: str, most: int, least: int = 0) -> int:
     if not isinstance(value, (int, float, np.integer, np.floating)):
         raise InputError(f'{what} must be a number, not {type(value).__name__}')
     if not least <= value <= most or value != int(value):
-        shown = f', not {value}' if -(2**63) < value < 2**63 else ''
+        shown = f', not {value:.12g}' if -(2**63) < value < 2**63 else ''
         raise InputError(f'{what} must be a whole number from {least} to {most:,}{shown}')
     return int(value)
 
 
-def check_names(classes: list[str], splits: dict[str, list[str]], videos: dict) -> None:
+def parse_number(text: str | None, what: str) -> float:
+    try:
+        value = float(text or '')
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        shown = 'missing' if text is None else f'{text[:40]!r}, not a number'
+        raise InputError(f'{what} is {shown}')
+    return value
+
+
+def parse_count(text: str, what: str, most: int, least: int = 0) -> int:
+    return checked_count(parse_number(text, what), what, most, least)
+
+
+def check_names(classes: list[str], splits: dict[str, list[str]], videos: Container[str]) -> None:
     """Refuse a class that is listed twice, and a split that lists an unknown video."""
     seen = set()
     for name in classes:

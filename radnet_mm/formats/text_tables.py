@@ -99,7 +99,7 @@ class NumberTable(NamedTuple):
     videos: list[str]
     values: np.ndarray
 
-    def require(self, holds: np.ndarray, rule: str) -> None:
+    def require(self, holds: np.ndarray | np.bool_, rule: str) -> None:
         """Name the first line on which (N,) `holds` is false."""
         if not holds.all():
             raise InputError(f'line {self.lines[np.argmin(holds)]}: {rule}')

@@ -1,6 +1,8 @@
 """The tube file: one JSON format for annotations and results."""
 
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
+from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
@@ -9,20 +11,31 @@ import orjson
 
 from radnet_mm.errors import InputError
 from radnet_mm.files import atomic_output
-from radnet_mm.formats.limits import MAX_CLASSES, MAX_FRAMES, MAX_PIXELS, MAX_TUBE_FILE_BYTES
+from radnet_mm.formats.limits import (
+    MAX_CLASSES,
+    MAX_FPS,
+    MAX_FRAMES,
+    MAX_PIXELS,
+    MAX_TUBE_FILE_BYTES,
+)
 from radnet_mm.formats.reading import (
     PathLike,
     check_names,
+    check_size,
     checked_boxes,
     checked_frames,
     decode_json,
     located,
     read_bytes,
+    read_part,
 )
 from radnet_mm.structures import Tube, TubeSet, VideoTubes
 
 FORMAT = 'radnet-tubes'
 VERSION = 1
+
+_OPENING, _CLOSING = b',"videos":{', b'}}\n'
+_MAX_HEADER_BYTES = 1 << 24
 
 _Frame = Annotated[int, msgspec.Meta(ge=0, le=MAX_FRAMES)]
 _Side = Annotated[int, msgspec.Meta(ge=1, le=MAX_PIXELS)]
@@ -41,7 +54,7 @@ class _Video(msgspec.Struct):
     tubes: list[_Tube] = []
     width: _Side | None = None
     height: _Side | None = None
-    fps: Annotated[float, msgspec.Meta(gt=0, le=1e6)] | None = None
+    fps: Annotated[float, msgspec.Meta(gt=0, le=MAX_FPS)] | None = None
     detections: list[tuple[float, float, float, float, float, float, float]] | None = None
 
 
@@ -57,33 +70,84 @@ class _File(_Header, kw_only=True):
     splits: dict[str, list[str]] | None = None
 
 
-def read_tube_file(path: PathLike) -> TubeSet:
-    """Read annotations or results from a tube file."""
+class _StoredVideos(Mapping[str, VideoTubes]):
+    """Decodes a video each time it is asked for, from its bytes or from its place in the file."""
+
+    def __init__(
+        self, path: PathLike, entries: Mapping[str, msgspec.Raw | slice], classes: list[str]
+    ) -> None:
+        self._path = path
+        self._entries = entries
+        self._labels = {name: label for label, name in enumerate(classes)}
+
+    def __getitem__(self, name: str) -> VideoTubes:
+        entry = self._entries[name]
+        with located(f'{self._path}: video {name!r}'):
+            content = read_part(self._path, entry) if isinstance(entry, slice) else entry
+            return _build_video(decode_json(content, _Video), self._labels)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._entries
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+
+def open_tube_file(path: PathLike) -> TubeSet:
+    """Open a tube file. Each video is decoded on use, so all need not fit in memory at once."""
     with located(path):
-        return parse_tube_file(read_bytes(path, MAX_TUBE_FILE_BYTES))
+        check_size(Path(path).stat().st_size, MAX_TUBE_FILE_BYTES)
+        header, places = _index_lines(path)
+        file = _parse_outline(header or read_bytes(path, MAX_TUBE_FILE_BYTES))
+        entries: Mapping[str, msgspec.Raw | slice] = places if header else file.videos
+        splits = file.splits or {}
+        check_names(file.classes, splits, entries)
+    return TubeSet(file.classes, _StoredVideos(path, entries, file.classes), splits)
 
 
-def parse_tube_file(content: bytes) -> TubeSet:
+def _index_lines(path: PathLike) -> tuple[bytes, dict[str, slice]]:
+    """If the file has a line for each video, as written here: the rest of it, and their places."""
+    places: dict[str, slice] = {}
+    with Path(path).open('rb', buffering=1 << 20) as file:
+        header = file.readline(_MAX_HEADER_BYTES)
+        if not (header.startswith(b'{"format":') and header.endswith(_OPENING + b'\n')):
+            return b'', {}
+        for line in file:
+            if line == _CLOSING and not file.read(1):
+                return header + _CLOSING, places
+            pair = line.removesuffix(b',\n').rstrip(b'\n')
+            try:
+                ((name, raw),) = decode_json(b'{%b}' % pair, dict[str, msgspec.Raw]).items()
+            except (ValueError, msgspec.DecodeError):
+                break
+            if not pair.endswith(b'}'):
+                break
+            stop = file.tell() - len(line) + len(pair)
+            places[name] = slice(stop - len(raw), stop)
+    return b'', {}
+
+
+def _parse_outline(content: bytes) -> _File:
     try:
         file = decode_json(content, _File)
     except msgspec.ValidationError:
         # Another format, or a later version, is the more useful thing to be told.
-        _check_header(decode_json(content, _Header))
+        header = decode_json(content, _Header | list[msgspec.Raw])
+        _check_header(header if isinstance(header, _Header) else _Header())
         raise
     _check_header(file)
-    splits = file.splits or {}
-    check_names(file.classes, splits, file.videos)
-    labels = {name: label for label, name in enumerate(file.classes)}
-    videos = {}
-    for name, raw in file.videos.items():
-        with located(f'video {name!r}'):
-            videos[name] = _build_video(decode_json(raw, _Video), labels)
-    return TubeSet(file.classes, videos, splits)
+    return file
 
 
 def _check_header(header: _Header) -> None:
     if header.format != FORMAT:
-        raise InputError(f'this is not a tube file, which starts with "format": "{FORMAT}"')
+        raise InputError(
+            f'this is not a tube file, which has "format": "{FORMAT}"; '
+            '`radnet-mm convert` makes one from other labels'
+        )
     if header.version != VERSION:
         raise InputError(
             f'this is a tube file of version {header.version}; this release reads version {VERSION}'
@@ -129,29 +193,40 @@ def _check_detections(detections: np.ndarray, num_classes: int) -> None:
 
 def write_tube_file(tube_set: TubeSet, path: PathLike) -> None:
     """Write annotations or results. Reading the file gives back the same float32 values."""
-    header: dict[str, Any] = {'format': FORMAT, 'version': VERSION}
-    header['classes'] = list(tube_set.classes)
-    if tube_set.splits:
-        header['splits'] = tube_set.splits
+    lines = (encode_video(name, video, tube_set.classes) for name, video in tube_set.videos.items())
+    write_encoded_videos(lines, tube_set.classes, tube_set.splits, path)
+
+
+def write_encoded_videos(
+    lines: Iterable[bytes], classes: Sequence[str], splits: dict[str, list[str]], path: PathLike
+) -> None:
+    """Write a tube file from what `encode_video` gave."""
+    header: dict[str, Any] = {'format': FORMAT, 'version': VERSION, 'classes': list(classes)}
+    if splits:
+        header['splits'] = splits
     with located(path), atomic_output(path) as partial, partial.open('wb') as file:
-        file.write(orjson.dumps(header)[:-1] + b',"videos":{')
-        for index, (name, video) in enumerate(tube_set.videos.items()):
-            file.write((b',\n' if index else b'\n') + orjson.dumps(name) + b':')
-            with located(f'video {name!r}'):
-                file.write(encode_video(video, tube_set.classes))
-        file.write(b'\n}}\n')
+        file.write(orjson.dumps(header)[:-1] + _OPENING)
+        for index, line in enumerate(lines):
+            file.writelines([b',\n' if index else b'\n', line])
+        file.write(b'\n' + _CLOSING)
 
 
-def _encode_rows(rows: np.ndarray) -> orjson.Fragment:
+def _encode_rows(rows: np.ndarray) -> bytes:
     text = orjson.dumps(np.ascontiguousarray(rows, np.float32), option=orjson.OPT_SERIALIZE_NUMPY)
     if b'n' in text:
         raise InputError('a box or a score is not a finite number')
-    # Frames and classes stay integers for other programs.
-    return orjson.Fragment(text.replace(b'.0,', b',').replace(b'.0]', b']'))
+    return text
 
 
-def encode_video(video: VideoTubes, classes: list[str]) -> bytes:
-    """One entry of a tube file's "videos"."""
+def encode_video(name: str, video: VideoTubes, classes: Sequence[str]) -> bytes:
+    """One line of a tube file's "videos"."""
+    with located(f'video {name!r}'):
+        # A name from the file system may not be text at all; encode() says so.
+        key = orjson.dumps(name.encode().decode())
+        return key + b':' + orjson.dumps(_video_entry(video, classes))
+
+
+def _video_entry(video: VideoTubes, classes: Sequence[str]) -> dict[str, Any]:
     entry: dict[str, Any] = {'num_frames': int(video.num_frames)}
     if video.width and video.height:
         entry.update(width=int(video.width), height=int(video.height))
@@ -162,10 +237,11 @@ def encode_video(video: VideoTubes, classes: list[str]) -> bytes:
             'label': classes[tube.label],
             'start': int(tube.start),
             **({} if tube.score is None else {'score': float(tube.score)}),
-            'boxes': _encode_rows(tube.boxes),
+            'boxes': orjson.Fragment(_encode_rows(tube.boxes)),
         }
         for tube in video.tubes
     ]
     if video.detections is not None:
-        entry['detections'] = _encode_rows(video.detections)
-    return orjson.dumps(entry)
+        # Frames and classes stay integers for other programs.
+        entry['detections'] = orjson.Fragment(_encode_rows(video.detections).replace(b'.0,', b','))
+    return entry

@@ -3,7 +3,7 @@
 import numpy as np
 
 from radnet_mm.geometry.jit import kernel
-from radnet_mm.geometry.overlaps import corner_iou, corners
+from radnet_mm.geometry.overlaps import put_in_planes, sum_ious
 from radnet_mm.geometry.ranking import POSITION_MASK, rank_key
 
 _GONE = np.iinfo(np.int64).max
@@ -11,7 +11,12 @@ _GONE = np.iinfo(np.int64).max
 
 @kernel
 def pick_candidates(
-    boxes: np.ndarray, scores: np.ndarray, counts: np.ndarray, threshold: float, top_k: int
+    boxes: np.ndarray,
+    scores: np.ndarray,
+    counts: np.ndarray,
+    span: int,
+    threshold: float,
+    top_k: int,
 ) -> np.ndarray:
     """Run NMS for every start frame and class.
 
@@ -19,15 +24,14 @@ def pick_candidates(
     and taking the best `top_k` times needs no sort.
 
     Args:
-        boxes: (S, N, K, 4) float32 pixels.
+        boxes: (S * N * span, 4) float32 pixels.
         scores: (S, N, C) float32. A score of -inf or NaN is never picked.
         counts: (S,) valid rows.
 
     Returns:
         (S, C, top_k) int64 rows, best first, padded with -1.
     """
-    num_starts, capacity, span, _ = boxes.shape
-    num_classes = scores.shape[2]
+    num_starts, capacity, num_classes = scores.shape
     bits = scores.view(np.int32)
     picked = np.full((num_starts, num_classes, top_k), -1, np.int64)
     keys = np.empty(capacity, np.int64)
@@ -39,9 +43,7 @@ def pick_candidates(
         count = counts[start]
         for row in range(count):
             slots[row] = -1
-            for k in range(span):
-                for side in range(4):
-                    planes[k, side, row] = boxes[start, row, k, side]
+            put_in_planes(boxes, (start * capacity + row) * span, planes, row)
         slots_used = 0
         for label in range(num_classes):
             best = _GONE
@@ -56,7 +58,8 @@ def pick_candidates(
                 picked[start, label, rank] = winner
                 if slots[winner] < 0:
                     slots[winner] = slots_used
-                    _sum_overlaps(boxes[start, winner], planes, count, overlaps)
+                    box = (start * capacity + winner) * span
+                    sum_ious(boxes, box, span, planes, count, overlaps)
                     for row in range(count):
                         suppresses[slots_used, row] = overlaps[row] / span > threshold
                     suppresses[slots_used, winner] = True
@@ -69,15 +72,3 @@ def pick_candidates(
                     keys[row] = key
                     best = min(best, key)
     return picked
-
-
-@kernel
-def _sum_overlaps(tubelet: np.ndarray, planes: np.ndarray, count: int, totals: np.ndarray) -> None:
-    """Summed IoU of a (K, 4) tubelet with those in (K, 4, N) planes, a layout that vectorises."""
-    for row in range(count):
-        totals[row] = 0.0
-    for k in range(len(tubelet)):
-        box = corners(tubelet, k)
-        for row in range(count):
-            other = planes[k, 0, row], planes[k, 1, row], planes[k, 2, row], planes[k, 3, row]
-            totals[row] += corner_iou(box, other, 1.0)

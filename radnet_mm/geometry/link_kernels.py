@@ -11,7 +11,7 @@ from numba import types
 from numba.typed import List
 
 from radnet_mm.geometry.jit import kernel
-from radnet_mm.geometry.overlaps import mean_iou
+from radnet_mm.geometry.overlaps import put_in_planes, sum_ious
 
 LINK = np.dtype(
     [
@@ -27,6 +27,7 @@ LINK = np.dtype(
     ]
 )
 _SCORE, _COUNT = 4, 5
+_LANES = 4  # Whole vectors are quicker than a remainder.
 _ROWS = types.float32[:, ::1]
 
 
@@ -82,26 +83,31 @@ def advance(
     """
     span, top_k = rules.span, picked.shape[2]
     ended = [(0, 0, 0.0, tails) for _ in range(0)]
+    planes, overlaps = np.zeros((span, 4, top_k + _LANES)), np.zeros(top_k + _LANES)
     for step in range(len(picked)):
         now = first_start + step
         first_row = step * scores.shape[1]
         for label in range(len(live)):
+            offered = 0
+            while offered < top_k and picked[step, label, offered] >= 0:
+                box = (first_row + picked[step, label, offered]) * span
+                put_in_planes(boxes, box, planes, offered)
+                offered += 1
+            free, lanes = offered, -(-offered // _LANES) * _LANES
             _sort_links(links, ranking, label, live[label])
             survivors = 0
             for place in range(live[label]):
                 slot = ranking[label, place]
                 link = links[slot]
-                age = now - link.last
-                shift = min(age, span - 1)
-                for rank in range(top_k):
+                shared = max(span - (now - link.last), 1)
+                if free:
+                    sum_ious(tails, (slot + 1) * span - shared, shared, planes, lanes, overlaps)
+                for rank in range(offered if free else 0):
                     row = picked[step, label, rank]
-                    if row < 0:
-                        continue
-                    box = (first_row + row) * span
-                    overlap = mean_iou(tails, slot * span + shift, boxes, box, span - shift, 1.0)
-                    if overlap >= rules.min_overlap:
+                    if (row >= 0) & (overlaps[rank] / shared >= rules.min_overlap):
                         picked[step, label, rank] = -1
-                        score = scores[step, row, label]
+                        free -= 1
+                        box, score = (first_row + row) * span, scores[step, row, label]
                         _extend(rules, link, tails, sums, slot, now, boxes, box, score, ended)
                         break
                 if now - link.last >= rules.max_gap:

@@ -125,13 +125,11 @@ class OnlineLinker:
         counts: np.ndarray,
         num_frames: int,
     ) -> list[Tube]:
-        boxes = np.ascontiguousarray(boxes, np.float32)
+        boxes = np.ascontiguousarray(boxes, np.float32).reshape(-1, 4)
         scores = np.ascontiguousarray(scores, np.float32)
         threshold, top_k = float(self._settings.nms_threshold), int(self._settings.top_k)
-        picked = pick_candidates(boxes, scores, counts, threshold, top_k)
+        picked = pick_candidates(boxes, scores, counts, rules.span, threshold, top_k)
         state = self._links, self._tails, self._sums, self._ranking, self._live
-        ended = advance(
-            rules, *state, self._next_start, boxes.reshape(-1, 4), scores, picked, num_frames
-        )
+        ended = advance(rules, *state, self._next_start, boxes, scores, picked, num_frames)
         self._next_start += len(counts)
         return [Tube(label, start, boxes, score) for label, start, score, boxes in ended]

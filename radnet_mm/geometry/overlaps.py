@@ -11,14 +11,15 @@ from radnet_mm.structures import Tube
 
 @kernel
 def corner_iou(first: tuple, second: tuple, pad: float) -> float:
-    """IoU of two (x1, y1, x2, y2) tuples whose sides measure `x2 - x1 + pad`; 0 if both are empty."""
+    """IoU of two (x1, y1, x2, y2) tuples whose sides measure `x2 - x1 + pad`; 0 if one is empty."""
     ax1, ay1, ax2, ay2 = first
     bx1, by1, bx2, by2 = second
-    width = min(ax2, bx2) - max(ax1, bx1) + pad
-    height = min(ay2, by2) - max(ay1, by1) + pad
-    shared = width * height
+    # These forms compile to single instructions; min() and max() add a test for NaN.
+    width = (ax2 if ax2 < bx2 else bx2) - (ax1 if ax1 > bx1 else bx1) + pad
+    height = (ay2 if ay2 < by2 else by2) - (ay1 if ay1 > by1 else by1) + pad
+    shared = (width if width > 0 else 0.0) * (height if height > 0 else 0.0)
     union = (ax2 - ax1 + pad) * (ay2 - ay1 + pad) + (bx2 - bx1 + pad) * (by2 - by1 + pad) - shared
-    return shared / union if (width > 0) & (height > 0) & (union > 0) else 0.0
+    return shared / (union if union > 1e-30 else 1e-30)
 
 
 @kernel
@@ -41,6 +42,28 @@ def mean_iou(
     for k in range(count):
         total += corner_iou(corners(first, first_row + k), corners(second, second_row + k), pad)
     return total / count
+
+
+@kernel
+def put_in_planes(boxes: np.ndarray, row: int, planes: np.ndarray, column: int) -> None:
+    """Copy K rows of (M, 4) boxes into (K, 4, N) float64 planes, a layout that vectorises."""
+    for k in range(len(planes)):
+        for side in range(4):
+            planes[k, side, column] = boxes[row + k, side]
+
+
+@kernel
+def sum_ious(
+    boxes: np.ndarray, row: int, frames: int, planes: np.ndarray, count: int, totals: np.ndarray
+) -> None:
+    """Sum the IoUs of `frames` rows of boxes with the start of `count` tubelets in planes."""
+    for n in range(count):
+        totals[n] = 0.0
+    for k in range(frames):
+        box = corners(boxes, row + k)
+        for n in range(count):
+            other = planes[k, 0, n], planes[k, 1, n], planes[k, 2, n], planes[k, 3, n]
+            totals[n] += corner_iou(box, other, 1.0)
 
 
 class PackedTubes(NamedTuple):

@@ -1,5 +1,6 @@
 """Tubes: of one actor, of one video, and of a data set."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -79,5 +80,14 @@ class TubeSet:
     """The annotations or results of a data set, keyed by video name."""
 
     classes: list[str]
-    videos: dict[str, VideoTubes]
+    videos: Mapping[str, VideoTubes]
     splits: dict[str, list[str]] = field(default_factory=dict)
+
+    @property
+    def has_scores(self) -> bool:
+        """Whether these are results rather than annotations."""
+        return any(
+            (video.detections is not None and len(video.detections) > 0)
+            or any(tube.score is not None for tube in video.tubes)
+            for video in self.videos.values()
+        )

@@ -1,6 +1,7 @@
 """Scores a whole set of results: pairs its videos and classes with the annotations' by name."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,17 +56,28 @@ def evaluate_tubes(
         )
     new_labels = _pair_classes(annotations.classes, results.classes, ignore_unknown_classes)
     names = list(dict.fromkeys(annotations.videos if videos is None else videos))
+    missing = [name for name in names if name not in results.videos]
+    remarks = defaultdict(list)
+    remarks['missing from the results, so scored as having no detections'] = missing
     matches = {}
     for name in names:
-        found = results.videos.get(name, VideoTubes(0)).relabelled(new_labels)
-        matches[name] = match_video(annotations.videos[name], found, rules, annotated_frames_only)
+        truth = annotations.videos[name]
+        found = results.videos[name] if name in results.videos else VideoTubes(truth.num_frames)
+        for remark in _remarks(truth, found):
+            remarks[remark].append(name)
+        matches[name] = match_video(
+            truth, found.relabelled(new_labels), rules, annotated_frames_only
+        )
+    remarks['in the results but outside the split, so left out'] = [
+        name for name in results.videos if name not in matches
+    ]
+    notes = [
+        f'{len(concerned)} video{"s" * (len(concerned) > 1)} {remark}: {some_names(concerned)}'
+        for remark, concerned in remarks.items()
+        if concerned
+    ]
     matches = use_one_frame_source(matches)
-    return Evaluation(
-        score_matches(matches, annotations.classes, rules),
-        matches,
-        missing=[name for name in names if name not in results.videos],
-        notes=_notes(annotations, results, names),
-    )
+    return Evaluation(score_matches(matches, annotations.classes, rules), matches, missing, notes)
 
 
 def _pair_classes(known: list[str], given: list[str], ignore_unknown: bool) -> np.ndarray:
@@ -79,42 +91,16 @@ def _pair_classes(known: list[str], given: list[str], ignore_unknown: bool) -> n
     return np.array([labels.get(name, -1) for name in given], np.int64)
 
 
-def _notes(annotations: TubeSet, results: TubeSet, names: list[str]) -> list[str]:
-    pairs = {
-        name: (annotations.videos[name], results.videos[name])
-        for name in names
-        if name in results.videos
-    }
-    findings = {
-        'missing from the results, so scored as having no detections': [
-            name for name in names if name not in pairs
-        ],
-        'in the results but outside the split, so left out': [
-            name for name in results.videos if name not in pairs
-        ],
-        'of another length than annotated': [
-            name for name, (truth, found) in pairs.items() if truth.num_frames != found.num_frames
-        ],
-        "with boxes scaled to the annotations' frame size": [
-            name
-            for name, (truth, found) in pairs.items()
-            if all(sizes := (truth.width, truth.height, found.width, found.height))
-            and sizes[:2] != sizes[2:]
-        ],
-        'with tubes that have no score, and count as certain': [
-            name
-            for name, (_, found) in pairs.items()
-            if any(tube.score is None for tube in found.tubes)
-        ],
-        'with boxes whose x2 or y2 comes first; they must be corners, not sizes': [
-            name for name, (_, found) in pairs.items() if _has_inverted_boxes(found)
-        ],
-    }
-    return [
-        f'{len(found)} video{"s" * (len(found) > 1)} {finding}: {some_names(found)}'
-        for finding, found in findings.items()
-        if found
-    ]
+def _remarks(truth: VideoTubes, found: VideoTubes) -> Iterator[str]:
+    if truth.num_frames != found.num_frames:
+        yield 'of another length than annotated'
+    sizes = (truth.width, truth.height, found.width, found.height)
+    if all(sizes) and sizes[:2] != sizes[2:]:
+        yield "with boxes scaled to the annotations' frame size"
+    if any(tube.score is None for tube in found.tubes):
+        yield 'with tubes that have no score, and count as certain'
+    if _has_inverted_boxes(found):
+        yield 'with boxes whose x2 or y2 comes first; they must be corners, not sizes'
 
 
 def _has_inverted_boxes(video: VideoTubes) -> bool:

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO, Any
 
 from mmengine.evaluator import BaseMetric
 from mmengine.logging import print_log
@@ -13,11 +15,11 @@ from radnet_mm.evaluation.functional.protocols import get_protocol
 from radnet_mm.evaluation.functional.tube_matching import VideoMatches, match_video
 from radnet_mm.evaluation.functional.tube_scores import score_matches
 from radnet_mm.evaluation.functional.tube_tables import MOTION_METRICS, describe, motion_table
-from radnet_mm.formats import write_tube_file
 from radnet_mm.formats.ranks import read_ranks
-from radnet_mm.formats.reading import located
+from radnet_mm.formats.reading import located, read_part
+from radnet_mm.formats.tube_file import encode_video, write_encoded_videos
 from radnet_mm.registry import METRICS
-from radnet_mm.structures import TubeSet
+from radnet_mm.structures import VideoTubes
 
 
 @METRICS.register_module()
@@ -25,13 +27,13 @@ class TubeMetric(BaseMetric):
     """Scores whole videos, in percent: `frame_mAP@0.5`, `video_mAP@0.2`, ...
 
     Each sample gives `video_name`, and `gt_tubes` and `pred_tubes` as `VideoTubes` whose labels
-    index the data set's `classes`. A video is matched as it arrives, and its boxes are kept only
-    if there is an `outfile`.
+    index the data set's `classes`. A video is matched, and written out, as it arrives; its boxes
+    do not stay in memory.
 
     Args:
         protocol: 'act' or 'multisports'.
         annotated_frames_only: Drop frame detections on frames with no truth, as YOWO does.
-        outfile: Where to write the results as a tube file.
+        outfile: Where to write the results as a tube file, in a folder that all processes share.
         ranks: A CSV from `camera_motion`. Adds keys such as `motion_bin1/frame_mAP@0.5`.
         motion_bins: A number of equally full bins, or the ranks between bins.
         motion_plot: Where to draw mAP by camera motion.
@@ -61,23 +63,50 @@ class TubeMetric(BaseMetric):
         self.ranks = read_ranks(ranks) if ranks else {}
         self.motion_bins = motion_bins
         self.motion_plot = motion_plot
+        self._part: IO[bytes] | None = None
         self._title = f'Protocol {protocol}' + ', annotated frames only' * annotated_frames_only
 
     def process(self, data_batch: Any, data_samples: Sequence[dict]) -> None:
         for sample in data_samples:
             truth, found = sample['gt_tubes'], sample['pred_tubes']
             matches = match_video(truth, found, self.protocol, self.annotated_frames_only)
-            self.results.append((sample['video_name'], matches, found if self.outfile else None))
+            name = sample['video_name']
+            stored = self._store(name, found, Path(self.outfile)) if self.outfile else None
+            self.results.append((name, matches, stored))
+
+    def _store(self, name: str, video: VideoTubes, outfile: Path) -> tuple[str, slice]:
+        """Append a video to this process's part of the outfile, and say where it is."""
+        with located(outfile):
+            if self._part is None:
+                outfile.parent.mkdir(parents=True, exist_ok=True)
+                # It removes itself when `evaluate` closes it, or when the run fails.
+                self._part = NamedTemporaryFile(prefix='.partial-', dir=outfile.parent)  # noqa: SIM115
+            start = self._part.tell()
+            self._part.write(encode_video(name, video, self._classes))
+            self._part.flush()
+        return self._part.name, slice(start, self._part.tell())
+
+    def evaluate(self, size: int) -> dict[str, float]:
+        try:
+            return super().evaluate(size)
+        finally:
+            if self._part is not None:
+                self._part.close()
+                self._part = None
+
+    @property
+    def _classes(self) -> list[str]:
+        return list((self.dataset_meta or {})['classes'])
 
     def compute_metrics(self, results: list) -> dict[str, float]:
         counts = Counter(name for name, _, _ in results)
         repeated = [name for name, count in counts.items() if count > 1]
         if repeated:
             raise InputError(f'The test set holds these videos twice: {some_names(repeated)}')
-        classes = list((self.dataset_meta or {})['classes'])
+        classes = self._classes
         if self.outfile:
-            videos = {name: found for name, _, found in results}
-            write_tube_file(TubeSet(classes, videos), self.outfile)
+            lines = (read_part(*stored) for _, _, stored in results)
+            write_encoded_videos(lines, classes, {}, self.outfile)
             print_log(f'Wrote the results to {self.outfile}', 'current')
         matches = {name: matched for name, matched, _ in results}
         scores = score_matches(matches, classes, self.protocol)
