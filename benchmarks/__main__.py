@@ -1,7 +1,6 @@
 """Run benchmarks and print each figure beside its target."""
 
 import argparse
-import importlib
 import json
 import multiprocessing
 import os
@@ -9,12 +8,10 @@ import pkgutil
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from benchmarks import measure
+
 HERE = Path(__file__).parent
 NAMES = [module.name for module in pkgutil.iter_modules([str(HERE)]) if module.name[0] != '_']
-
-
-def measure(name: str, shared: Path) -> list[dict]:
-    return importlib.import_module(f'benchmarks.{name}').measure(shared)
 
 
 def describe(row: dict) -> str:

@@ -26,7 +26,6 @@ from radnet_mm.engine.runner import VideoRunner
 from radnet_mm.errors import InputError
 from radnet_mm.evaluation.functional.tube_tables import Table
 from radnet_mm.files import atomic_output
-from radnet_mm.hardware import usable_cores
 from radnet_mm.motion.shake import strength_value
 
 _SHOWN = ('frame_mAP@0.5', 'video_mAP@0.2', 'video_mAP@0.5', 'video_mAP@0.5:0.95')
@@ -114,7 +113,7 @@ def run_trials(trials: Sequence[Trial], jobs: int) -> list[Trial]:
     for trial in trials:
         trial.claim_folder()
     waiting = [t for t in trials if not all(t.metrics_file(shake).exists() for shake in t.tests)]
-    threads = max(usable_cores() // max(min(jobs, len(waiting)), 1), 1)
+    threads = max(torch.get_num_threads() // max(min(jobs, len(waiting)), 1), 1)
 
     def fails(trial: Trial) -> bool:
         process = multiprocessing.get_context('spawn').Process(
