@@ -61,6 +61,18 @@ def test_steady_pan_ranks_below_mild_jitter(tmp_path):
     assert pan.stabilisation_rank == pytest.approx(6 * 19 / 20, rel=0.05)
 
 
+def test_repeated_frames_can_be_kept_from_making_a_pan_look_shaky(tmp_path, capsys):
+    film(tmp_path / 'v.mp4', moved(np.repeat(range(0, 36, 6), [2, 1, 3, 2, 1, 2])))
+    ranks = []
+    for options in ([], ['--skip-repeats']):
+        main(['camera_motion', str(tmp_path / 'v.mp4'), '--out', str(tmp_path / 'r.csv'), *options])
+        ranks.append(read_ranks(tmp_path / 'r.csv')['v'])
+        assert ('see --skip-repeats' in capsys.readouterr().out) == (not options)
+        assert (tmp_path / 'r.csv').read_text().endswith(',5,no\n')
+    assert ranks[0] > 3 > 0.1 > ranks[1]
+    assert not CameraMotion(np.array([0, 0, 0, 0, 5, 5, 0, 0, 0, 0, 0, 0, 0, 5, 5])).repeats.any()
+
+
 def test_actors_are_masked_by_annotations_tubes_or_detections(tmp_path):
     frames, boxes = jerky_actor()
     video = film(tmp_path / 'v.mp4', frames)
@@ -105,8 +117,20 @@ def test_command_ranks_plots_and_names_the_unreadable(tmp_path, capsys, monkeypa
     assert main(['camera_motion', 'videos', *options]) == 1
     assert 'bad.avi: cannot be read' in capsys.readouterr().err
     header, first, second = csv.reader((tmp_path / 'masked.csv').read_text().splitlines())
-    assert header == ['video', 'rank', 'mean_flow', 'stabilisation_rank', 'frames', 'masked']
-    assert (first[0], first[4:], second[4:]) == ("'=jerky, $x^$", ['10', 'no'], ['10', 'yes'])
+    assert header == [
+        'video',
+        'rank',
+        'mean_flow',
+        'stabilisation_rank',
+        'frames',
+        'repeats',
+        'masked',
+    ]
+    assert (first[0], first[4:], second[4:]) == (
+        "'=jerky, $x^$",
+        ['10', '0', 'no'],
+        ['10', '0', 'yes'],
+    )
     ranks = read_ranks('masked.csv')
     assert ranks['=jerky, $x^$'] > 3 > 0.3 > ranks['a/actor']
 

@@ -37,6 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action='store_true',
         help='add the rank from tracked corners, which counts a steady pan too',
     )
+    parser.add_argument(
+        '--skip-repeats',
+        action='store_true',
+        help='leave out repeated frames, which make a steady pan rank as jitter',
+    )
     parser.add_argument('--histogram', type=Path, metavar='PNG', help='plot the ranks')
     parser.add_argument(
         '--compare',
@@ -65,14 +70,20 @@ def run(args: argparse.Namespace) -> int:
         args.workers,
         'Ranking',
     )
+    repeats = {name: int(motion.repeats.sum()) for name, motion in motions.items()}
+    if args.skip_repeats:
+        motions = {name: motion.without_repeats() for name, motion in motions.items()}
     motions = dict(sorted(motions.items(), key=lambda item: -item[1].rank))
-    _write_csv(args.out, motions, set(actors), args.stabilisation)
+    _write_csv(args.out, motions, repeats, set(actors), args.stabilisation)
 
     ranks = [motion.rank for motion in motions.values()]
     width, height = REFERENCE_SIZE
     print(f'Ranks in pixels of a {width} x {height} frame; median {median(ranks):.3f}. Shakiest:')
     for name, rank in zip(motions, ranks[:_SHOWN]):
         print(f'{rank:8.3f}  {name}')
+    inflated = sum(m.without_repeats().rank < m.rank / 2 for m in motions.values())
+    if inflated and not args.skip_repeats:
+        print(f'Repeated frames make up most of the rank of {inflated} videos; see --skip-repeats.')
     if args.histogram:
         from radnet_mm.visualization.motion_ranks import plot_rank_histogram
 
@@ -82,7 +93,8 @@ def run(args: argparse.Namespace) -> int:
         from radnet_mm.visualization.motion_ranks import plot_flow_curve
 
         (name,) = motions
-        plot_flow_curve(name, motions[name], open_video(paths[name]).fps, args.curve)
+        fps = None if args.skip_repeats else open_video(paths[name]).fps
+        plot_flow_curve(name, motions[name], fps, args.curve)
     return exit_status(len(motions), paths)
 
 
@@ -99,15 +111,20 @@ def _check_outputs(args: argparse.Namespace, paths: dict[str, Path]) -> None:
 
 
 def _write_csv(
-    path: Path, motions: dict[str, CameraMotion], masked: set[str], stabilisation: bool
+    path: Path,
+    motions: dict[str, CameraMotion],
+    repeats: dict[str, int],
+    masked: set[str],
+    stabilisation: bool,
 ) -> None:
     with atomic_output(path) as partial, partial.open('w', encoding='utf-8', newline='') as file:
         writer = csv.writer(file)
         extra = ['stabilisation_rank'] if stabilisation else []
-        writer.writerow(['video', 'rank', 'mean_flow', *extra, 'frames', 'masked'])
+        writer.writerow(['video', 'rank', 'mean_flow', *extra, 'frames', 'repeats', 'masked'])
         for name, motion in motions.items():
             figures = [motion.rank, motion.mean_flow, motion.stabilisation_rank]
             # The apostrophe keeps a spreadsheet from running the name as a formula.
             text = f"'{name}" if name.startswith(('=', '+', '-', '@', "'")) else name
             cells = [f'{figure:.4f}' for figure in figures if figure is not None]
-            writer.writerow([text, *cells, motion.num_frames, 'yes' if name in masked else 'no'])
+            counts = [motion.num_frames, repeats[name]]
+            writer.writerow([text, *cells, *counts, 'yes' if name in masked else 'no'])

@@ -6,6 +6,7 @@ from itertools import chain, pairwise
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from radnet_mm.motion.shake import corner_travel
 from radnet_mm.structures import VideoTubes
@@ -18,6 +19,10 @@ REFERENCE_SIZE = (320, 240)
 # Flow is measured on sides this many times shorter. Its mean over a frame needs no more.
 _REDUCTION = 2
 _MIN_CORNERS = 6
+# A repeat has under a tenth of the flow on both sides of it, within three frames.
+_REPEAT_SHARE = 0.1
+_REPEAT_REACH = 3
+_NOISE_PIXELS = 0.3
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,24 @@ class CameraMotion:
         """The motion that a stabiliser would remove, pans included."""
         sizes = self.transform_sizes
         return None if sizes is None else float(sizes.sum() / self.num_frames)
+
+    @property
+    def repeats(self) -> np.ndarray:
+        """(T - 1,) where a moving picture stands still for a moment.
+
+        A change of frame rate repeats frames so, and that makes a steady pan rank as jitter.
+        """
+        if len(self.flow) < 2:
+            return np.zeros(len(self.flow), bool)
+        padded = np.pad(self.flow, _REPEAT_REACH, mode='reflect')
+        highest = sliding_window_view(padded, _REPEAT_REACH).max(axis=1)
+        around = np.minimum(highest[: len(self.flow)], highest[_REPEAT_REACH + 1 :])
+        return (self.flow < _REPEAT_SHARE * around) & (around > _NOISE_PIXELS)
+
+    def without_repeats(self) -> 'CameraMotion':
+        """The motion of the video that is left when its repeated frames are taken out."""
+        kept, sizes = ~self.repeats, self.transform_sizes
+        return CameraMotion(self.flow[kept], None if sizes is None else sizes[kept])
 
 
 def actor_boxes(actors: VideoTubes, min_score: float) -> np.ndarray:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
-from functools import cached_property
 from itertools import chain, groupby, islice
 from pathlib import Path
 
@@ -37,6 +36,7 @@ class VideoFile(VideoSource):
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
+        self._packets: PacketIndex | None = None
         self._opens_quickly = False
         with self._open() as (container, stream):
             first = next(decode_numbered(stream, enumerate(whole_packets(container, stream))), None)
@@ -84,10 +84,13 @@ class VideoFile(VideoSource):
                 images.append(self._to_rgb(found[packet], converter))
         return images
 
-    @cached_property
+    @property
     def _index(self) -> PacketIndex:
-        with self._open() as (container, stream):
-            return index_packets(container, stream, self._interlaced, self._decode_all)
+        # Before Python 3.12, `cached_property` would let only one video be indexed at a time.
+        if self._packets is None:
+            with self._open() as (container, stream):
+                self._packets = index_packets(container, stream, self._interlaced, self._decode_all)
+        return self._packets
 
     @contextmanager
     def _open(self, quickly: bool = False) -> Iterator[tuple[InputContainer, VideoStream]]:
