@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from radnet_mm.models.scratch import Scratch
 from radnet_mm.ops.precision import compute_dtype
 
 LossFunction = Callable[..., dict[str, Tensor]]
@@ -21,10 +22,7 @@ class GraphedLoss:
     """Captures a model's loss once for each shape of input, and replays it."""
 
     def __init__(self) -> None:
-        self._captures: dict[tuple, _Capture] = {}
-
-    def __deepcopy__(self, memo: dict) -> 'GraphedLoss':
-        return GraphedLoss()  # A graph points at the tensors of the model that it was made for.
+        self._captures: dict[tuple, _Capture] = Scratch()
 
     @staticmethod
     def suits(model: nn.Module, inputs: Tensor) -> bool:

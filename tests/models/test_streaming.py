@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -109,6 +111,8 @@ def test_no_frames_give_no_tubes():
 def test_results_follow_changed_weights():
     model, other, frames = tiny_radnet(), tiny_radnet(seed=1), [footage(3)]
     expected = other.detect(frames, WIDTH, HEIGHT).tubes
+    model.detect(frames, WIDTH, HEIGHT)
+    model = copy.deepcopy(model)  # The inference copy's packed weights could not be copied.
     model.detect(frames, WIDTH, HEIGHT)
     model.load_state_dict(other.state_dict())
     assert_same_tubes(model.detect(frames, WIDTH, HEIGHT).tubes, expected)

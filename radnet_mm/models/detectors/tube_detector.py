@@ -18,6 +18,7 @@ from radnet_mm.models.detectors.decoding import DecodingSettings
 from radnet_mm.models.detectors.tube_stream import TubeStream
 from radnet_mm.models.inference_copy import inference_copy
 from radnet_mm.models.layout import Maps
+from radnet_mm.models.scratch import Scratch
 from radnet_mm.models.settings import one_of
 from radnet_mm.registry import TASK_UTILS
 from radnet_mm.structures import VideoTubes
@@ -77,7 +78,7 @@ class TubeDetector(BaseModel):
         self.linker = TASK_UTILS.build({'type': 'TubeLinker', **(linker or {})})
         self.decoding = InferenceSettings(**(test_cfg or {}))
         one_of(('auto', 'float32', 'bfloat16'), self.decoding.precision, 'test_cfg.precision')
-        self._copies: dict[tuple, TubeDetector] = {}
+        self._copies: dict[tuple, TubeDetector] = Scratch()
 
     def forward(self, inputs: Any, data_samples: Any = None, mode: str = 'tensor') -> Any:
         """Modes 'loss' and 'tensor' take (B, C, K, H, W) pixels; 'predict' takes videos."""
