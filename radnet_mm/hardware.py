@@ -6,6 +6,8 @@ import platform
 
 import torch
 
+from radnet_mm.errors import InputError
+
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_MAX = -4
 _LARGEST_INT = 2**31 - 1
@@ -38,3 +40,15 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_MMAP_MAX, 0)
         mallopt(_M_TRIM_THRESHOLD, _LARGEST_INT)
+
+
+def checked_device(device: str | None) -> str:
+    """The device that a user named, if it works; by default a GPU where there is one."""
+    if device is None:
+        return 'cuda' if torch.cuda.is_available() else 'cpu'
+    try:
+        torch.empty(0, device=device)
+    except (AssertionError, RuntimeError) as error:
+        cause = str(error).partition('\n')[0][:100]
+        raise InputError(f'cannot use the device {device!r}: {cause}') from error
+    return device

@@ -16,6 +16,7 @@ from radnet_mm.formats.ranks import read_ranks
 from radnet_mm.formats.readers import open_tubes, read_tubes
 from radnet_mm.formats.reading import located
 from radnet_mm.structures import TubeSet
+from radnet_mm.structures.segments import SegmentSet
 
 
 def score_tubes(args: argparse.Namespace) -> None:
@@ -30,9 +31,9 @@ def score_tubes(args: argparse.Namespace) -> None:
     protocol = args.protocol or 'act'
     annotations = read_tubes(args.annotations)
     with located(args.annotations):
-        split, videos = _choose_split(annotations, args.split, args.videos_in_results)
+        split, videos = choose_split(annotations, args.split, args.videos_in_results)
 
-    files = _name_models(args.results)
+    files = name_models(args.results)
     models: dict[str, Evaluation] = {}
     motion: dict[str, list[MotionBin]] = {}
     for name, path in files.items():
@@ -81,8 +82,8 @@ def score_tubes(args: argparse.Namespace) -> None:
         write_html_report(models, motion, annotations.classes, rules, subtitle, args.html)
 
 
-def _choose_split(
-    annotations: TubeSet, split: str | None, videos_in_results: bool
+def choose_split(
+    annotations: TubeSet | SegmentSet, split: str | None, videos_in_results: bool
 ) -> tuple[str, list[str]]:
     if split is None:
         split = 'test1' if annotations.splits and not videos_in_results else 'all'
@@ -94,7 +95,7 @@ def _choose_split(
     return split, list(annotations.videos)
 
 
-def _name_models(paths: list[Path]) -> dict[str, Path]:
+def name_models(paths: list[Path]) -> dict[str, Path]:
     """Name each file by the part of its path that tells it from the others."""
     whole = [Path(os.path.normpath(path.absolute())) for path in paths]
     if len(set(whole)) < len(whole):

@@ -17,12 +17,12 @@ from torch import nn
 from radnet_mm import __version__
 from radnet_mm.engine.config import merge_options, nested_dicts, reporting_mistakes
 from radnet_mm.errors import InputError
+from radnet_mm.formats.tuples import mark_tuples, restore_tuples
 from radnet_mm.registry import SCOPE
 from radnet_mm.weights import read_checkpoint
 
 FORMAT_VERSION = 1
 _KEY = 'radnet_mm'
-_TUPLE = '__tuple__'
 _MAX_DESCRIPTION_CHARACTERS = 2**22
 _TRUSTED_SCOPES = (SCOPE, 'mmaction', 'mmdet')
 # One of these classes passes its argument to eval().
@@ -54,7 +54,7 @@ class Description:
 
     def write_into(self, checkpoint: dict[str, Any]) -> None:
         fields = {'version': FORMAT_VERSION, 'package_version': __version__, **vars(self)}
-        checkpoint.setdefault('meta', {})[_KEY] = json.dumps(_mark_tuples(as_plain_data(fields)))
+        checkpoint.setdefault('meta', {})[_KEY] = json.dumps(mark_tuples(as_plain_data(fields)))
 
     @classmethod
     def read_from(cls, checkpoint: Mapping[str, Any], source: str | Path) -> 'Description | None':
@@ -65,7 +65,7 @@ class Description:
         try:
             if len(meta[_KEY]) > _MAX_DESCRIPTION_CHARACTERS:
                 raise ValueError(f'it is longer than {_MAX_DESCRIPTION_CHARACTERS} characters')
-            fields = json.loads(meta[_KEY], object_hook=_restore_tuple)
+            fields = restore_tuples(json.loads(meta[_KEY]))
             if fields['version'] > FORMAT_VERSION:
                 raise ValueError(f'its format {fields["version"]} needs a newer radnet_mm')
             return cls({**fields['model']}, [*fields['test_pipeline']], {**fields['metainfo']})
@@ -88,8 +88,7 @@ def load_model(
     stored = Description.read_from(checkpoint, source)
     if stored is None:
         raise InputError(f'{source} does not describe its model; test it with its config instead')
-    for part in nested_dicts([stored.model, stored.test_pipeline]):
-        _require_registered(part, source)
+    require_registered([stored.model, stored.test_pipeline], source)
     cfg = Config(dict(model=without_pretrained(stored.model)), cfg_text=' ', filename=str(source))
     merge_options(cfg, options or {})
     with root.DefaultScope.overwrite_default_scope(SCOPE), reporting_mistakes(source):
@@ -138,22 +137,13 @@ def as_plain_data(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
-def _mark_tuples(value: Any) -> Any:
-    """JSON has only lists, but MM modules often insist on tuples."""
-    if isinstance(value, dict):
-        return {key: _mark_tuples(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        items = [_mark_tuples(item) for item in value]
-        return items if isinstance(value, list) else {_TUPLE: items}
-    return value
+def require_registered(settings: Any, source: str | Path) -> None:
+    """Check the names in a config from a file. MMEngine would import any that it does not know."""
+    for part in nested_dicts(settings):
+        _check_names(part, source)
 
 
-def _restore_tuple(value: dict[str, Any]) -> Any:
-    return tuple(value[_TUPLE]) if _TUPLE in value else value
-
-
-def _require_registered(part: Mapping[str, Any], source: str | Path) -> None:
-    """MMEngine imports any type or scope that it does not know, so check the names first."""
+def _check_names(part: Mapping[str, Any], source: str | Path) -> None:
     scope = part.get('_scope_')
     if scope is not None and str(scope) not in (*_TRUSTED_SCOPES, *root.MODELS.children):
         raise InputError(f'{source} uses the scope {scope!r}; import its registry first')

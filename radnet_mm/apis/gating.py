@@ -1,0 +1,72 @@
+"""Running a tube detector only on the proposed parts of a long video."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from radnet_mm.errors import InputError
+from radnet_mm.structures import VideoTubes
+from radnet_mm.video import VideoSource
+
+_PIXELS_AT_ONCE = 1 << 26
+
+
+def detect_within(
+    detect: Callable[[VideoSource], VideoTubes],
+    video: VideoSource,
+    times: np.ndarray,
+    margin: float = 0.5,
+) -> VideoTubes:
+    """Return the tubes in some parts of a video, best first, in the whole video's frame numbers.
+
+    Args:
+        detect: Such as `RADNetInferencer.detect`.
+        times: (N, 2) starts and ends in seconds. Parts that overlap are run as one.
+        margin: Seconds added at both ends of each.
+    """
+    if not video.fps:
+        raise InputError(f'{video.path} has no frame rate, which times in seconds need; give fps')
+    tubes, detections = [], []
+    for start, end in frame_spans(times, margin, video.fps, video.num_frames):
+        found = detect(_VideoPart(video, start, end))
+        tubes += [replace(tube, start=tube.start + start) for tube in found.tubes]
+        if found.detections is not None:
+            detections.append(found.detections + np.float32([start, 0, 0, 0, 0, 0, 0]))
+    tubes.sort(key=lambda tube: -(tube.score or 0))
+    joined = np.concatenate(detections) if detections else None
+    return VideoTubes(video.num_frames, tubes, video.width, video.height, video.fps, joined)
+
+
+def frame_spans(times: np.ndarray, margin: float, fps: float, num_frames: int) -> list[list[int]]:
+    """The first and one-past-last frames of the union of (N, 2) times, widened by `margin`."""
+    spans: list[list[int]] = []
+    for start, end in sorted(times.tolist()):
+        first = max(math.floor((start - margin) * fps), 0)
+        last = min(math.ceil((end + margin) * fps), num_frames)
+        if spans and first <= spans[-1][1]:
+            spans[-1][1] = max(spans[-1][1], last)
+        elif first < last:
+            spans.append([first, last])
+    return spans
+
+
+class _VideoPart(VideoSource):
+    def __init__(self, video: VideoSource, start: int, end: int) -> None:
+        self._video, self._frames = video, range(start, end)
+        self.path, self.fps = video.path, video.fps
+        self.width, self.height = video.width, video.height
+
+    @property
+    def num_frames(self) -> int:
+        return len(self._frames)
+
+    def frames(self) -> Iterator[np.ndarray]:
+        # Each read seeks to a key frame, so they are as long as memory allows.
+        count = max(_PIXELS_AT_ONCE // (self.width * self.height), 1)
+        for first in range(0, self.num_frames, count):
+            yield from self._video.read(self._frames[first : first + count])
+
+    def _read_sorted(self, indices: list[int]) -> list[np.ndarray]:
+        return list(self._video.read([self._frames[index] for index in indices]))

@@ -1,0 +1,113 @@
+"""ActivityNet's JSON for annotations and results, and MMAction2's flat form of it."""
+
+from collections import defaultdict
+from typing import Annotated
+
+import msgspec
+import numpy as np
+import orjson
+
+from radnet_mm import __version__
+from radnet_mm.errors import InputError
+from radnet_mm.files import atomic_output
+from radnet_mm.formats.limits import MAX_TUBE_FILE_BYTES
+from radnet_mm.formats.reading import PathLike, decode_json, located, read_bytes
+from radnet_mm.structures.segments import SegmentSet, VideoSegments
+
+MAX_SECONDS = 10_000_000
+
+_Time = Annotated[float, msgspec.Meta(ge=-MAX_SECONDS, le=MAX_SECONDS)]
+_Duration = Annotated[float, msgspec.Meta(ge=0, le=MAX_SECONDS)]
+
+
+class _Action(msgspec.Struct):
+    segment: tuple[_Time, _Time]
+    label: str | int = 'action'
+
+
+class _Video(msgspec.Struct):
+    annotations: list[_Action]
+    subset: str | None = None
+    duration: _Duration | None = None
+    duration_second: _Duration | None = None
+
+
+class _Result(msgspec.Struct):
+    segment: tuple[_Time, _Time]
+    score: Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)]
+    label: str | int | None = None
+
+
+class _Results(msgspec.Struct):
+    # Left as bytes, so that only one video at a time exists as Python numbers.
+    results: dict[str, msgspec.Raw]
+
+
+def parse_annotations(entries: dict[str, msgspec.Raw]) -> SegmentSet:
+    """Read the top-level entries of either form. Subsets become splits."""
+    if 'database' in entries:
+        entries = decode_json(entries['database'], dict[str, msgspec.Raw])
+    elif 'results' in entries:
+        raise InputError('this holds results; give the annotations first')
+    videos, splits = {}, defaultdict(list)
+    for name, raw in entries.items():
+        with located(f'video {name!r}'):
+            videos[name] = decode_json(raw, _Video)
+    classes = sorted({str(each.label) for video in videos.values() for each in video.annotations})
+    numbers = {label: number for number, label in enumerate(classes)}
+    segments = {}
+    for name, video in videos.items():
+        labels = np.array([numbers[str(each.label)] for each in video.annotations], np.int64)
+        duration = video.duration or video.duration_second or None
+        segments[name] = VideoSegments(_times(name, video.annotations), None, labels, duration)
+        if video.subset:
+            splits[video.subset].append(name)
+    return SegmentSet(classes, segments, dict(splits))
+
+
+def read_results(path: PathLike) -> SegmentSet:
+    """Read proposals or, if every segment has a label, temporal detections."""
+    numbers: dict[str, int] = {}
+    videos = {}
+    with located(path):
+        file = decode_json(read_bytes(path, MAX_TUBE_FILE_BYTES), _Results)
+        for name, raw in file.results.items():
+            with located(f'video {name!r}'):
+                found = decode_json(raw, list[_Result])
+            labels = [
+                numbers.setdefault(str(each.label), len(numbers))
+                for each in found
+                if each.label is not None
+            ]
+            scores = np.array([each.score for each in found], np.float64)
+            known = np.array(labels, np.int64) if len(labels) == len(found) else None
+            videos[name] = VideoSegments(_times(name, found), scores, known)
+        unlabelled = [name for name, video in videos.items() if video.labels is None]
+        if numbers and unlabelled:
+            raise InputError(f'video {unlabelled[0]!r}: a segment has no label, although others do')
+    return SegmentSet(list(numbers), videos)
+
+
+def write_results(results: SegmentSet, path: PathLike) -> None:
+    """Write proposals or detections. Reading the file gives back the same values."""
+    header = {'version': f'radnet_mm {__version__}', 'external_data': {}}
+    with located(path), atomic_output(path) as partial, partial.open('wb') as file:
+        file.write(orjson.dumps(header)[:-1] + b',"results":{')
+        for index, (name, video) in enumerate(results.videos.items()):
+            scores = np.ones(len(video)) if video.scores is None else video.scores
+            rows = [
+                {'segment': times, 'score': score}
+                for times, score in zip(video.times.tolist(), scores.tolist())
+            ]
+            for row, label in zip(rows, () if video.labels is None else video.labels):
+                row['label'] = results.classes[label]
+            file.write((b',\n' if index else b'\n') + orjson.dumps({name: rows})[1:-1])
+        file.write(b'\n}}\n')
+
+
+def _times(name: str, entries: list[_Action] | list[_Result]) -> np.ndarray:
+    times = np.array([each.segment for each in entries], np.float64).reshape(-1, 2)
+    backwards = times[times[:, 1] < times[:, 0]]
+    if len(backwards):
+        raise InputError(f'video {name!r}: segment {backwards[0].tolist()} ends before it starts')
+    return times

@@ -1,0 +1,83 @@
+"""Networks from the (B, C, T) steps of a stream to a state for each step."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from radnet_mm.registry import MODELS
+
+
+@MODELS.register_module()
+class LSTMEncoder(nn.Module):
+    """One LSTM layer, whose forget gates start wide open."""
+
+    def __init__(self, in_channels: int, out_channels: int = 256, forget_bias: float = 5.0) -> None:
+        super().__init__()
+        self.out_channels = out_channels
+        self.lstm = nn.LSTM(in_channels, out_channels, batch_first=True)
+        *_, input_bias, recurrent_bias = self.lstm.parameters()
+        nn.init.zeros_(input_bias)
+        nn.init.zeros_(recurrent_bias)
+        nn.init.constant_(input_bias[out_channels : 2 * out_channels], forget_bias)
+
+    def forward(self, steps: Tensor) -> Tensor:
+        return self.lstm(steps.transpose(1, 2))[0].transpose(1, 2)
+
+    @torch.no_grad()
+    def over_windows(self, steps: Tensor, windows: Tensor) -> Tensor:
+        """As `forward` on (S, C) steps gathered by (B, T) `windows`, projecting each step once."""
+        input_weight, recurrent_weight, input_bias, recurrent_bias = self.lstm.parameters()
+        projected = nn.functional.linear(steps, input_weight, input_bias + recurrent_bias)
+        states = projected.new_empty(windows.shape[1], len(windows), self.out_channels)
+        cell = torch.zeros_like(states[0])
+        recurrent = recurrent_weight.t().contiguous()
+        for time, rows in enumerate(windows.t().contiguous()):
+            gates = projected.index_select(0, rows)
+            if time:
+                gates.addmm_(states[time - 1], recurrent)
+            # tanh(x) = 2 sigmoid(2x) - 1, so one pass over whole rows serves all four gates.
+            admit, keep, candidate, emit = gates.chunk(4, dim=1)
+            candidate.mul_(2)
+            gates.sigmoid_()
+            cell.mul_(keep).addcmul_(admit, candidate, value=2).sub_(admit)
+            torch.mul(emit, cell.tanh(), out=states[time])
+        return states.permute(1, 2, 0)
+
+
+@MODELS.register_module()
+class DilatedConvEncoder(nn.Module):
+    """Residual temporal convolutions, so that each step sees both before and after itself.
+
+    Args:
+        dilations: One for each block.
+        dropout: The share of each block's output dropped in training.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int = 64,
+        dilations: Sequence[int] = (1, 2, 4, 8),
+        dropout: float = 0.1,
+    ) -> None:
+        super().__init__()
+        self.out_channels = out_channels
+        self.stem = nn.Conv1d(in_channels, out_channels, 1)
+        self.blocks = nn.ModuleList(
+            nn.Sequential(
+                nn.GroupNorm(1, out_channels),
+                nn.Conv1d(out_channels, out_channels, 3, padding=dilation, dilation=dilation),
+                nn.ReLU(inplace=True),
+                nn.Conv1d(out_channels, out_channels, 1),
+                nn.Dropout(dropout),
+            )
+            for dilation in dilations
+        )
+
+    def forward(self, steps: Tensor) -> Tensor:
+        # Steps have unit length, which leaves their entries far smaller than the weights expect.
+        states = self.stem(steps * steps.shape[1] ** 0.5)
+        for block in self.blocks:
+            states = states + block(states)
+        return states
