@@ -26,15 +26,20 @@ def _child(parent: Registry, *modules: str) -> Registry:
 RUNNERS = _child(root.RUNNERS, 'engine')
 RUNNER_CONSTRUCTORS = _child(root.RUNNER_CONSTRUCTORS)
 LOOPS = _child(root.LOOPS, 'engine')
-HOOKS = _child(root.HOOKS, 'engine')
+HOOKS = _child(root.HOOKS, 'engine', 'engine.visualization_hook')
 LOG_PROCESSORS = _child(root.LOG_PROCESSORS)
 
-DATASETS = _child(root.DATASETS, 'datasets')
+DATASETS = _child(root.DATASETS, 'datasets', 'datasets.proposal_dataset')
 DATA_SAMPLERS = _child(root.DATA_SAMPLERS)
-TRANSFORMS = _child(root.TRANSFORMS, 'datasets.transforms')
+TRANSFORMS = _child(
+    root.TRANSFORMS,
+    'datasets.transforms',
+    'datasets.transforms.rows',
+    'datasets.transforms.person_boxes',
+)
 FUNCTIONS = _child(root.FUNCTIONS, 'models')
 
-MODELS = _child(root.MODELS, 'models')
+MODELS = _child(root.MODELS, 'models', 'models.localizers', 'models.detectors.linked_fast_rcnn')
 MODEL_WRAPPERS = _child(root.MODEL_WRAPPERS)
 WEIGHT_INITIALIZERS = _child(root.WEIGHT_INITIALIZERS)
 TASK_UTILS = _child(root.TASK_UTILS, 'models', 'models.task_modules.tube_linker')
@@ -44,9 +49,9 @@ OPTIM_WRAPPERS = _child(root.OPTIM_WRAPPERS, 'engine')
 OPTIM_WRAPPER_CONSTRUCTORS = _child(root.OPTIM_WRAPPER_CONSTRUCTORS)
 PARAM_SCHEDULERS = _child(root.PARAM_SCHEDULERS)
 
-METRICS = _child(root.METRICS, 'evaluation.metrics')
+METRICS = _child(root.METRICS, 'evaluation.metrics', 'evaluation.metrics.proposal_metric')
 EVALUATOR = _child(root.EVALUATOR)
 
 VISUALIZERS = _child(root.VISUALIZERS)
 VISBACKENDS = _child(root.VISBACKENDS)
-INFERENCERS = _child(root.INFERENCERS)
+INFERENCERS = _child(root.INFERENCERS, 'apis', 'apis.proposal_inferencer')

@@ -29,7 +29,7 @@ def read_checkpoint(source: str | Path, map_location: Any = 'cpu') -> dict[str, 
         raise InputError(f'{source}: no such checkpoint')
     try:
         if path.suffix == '.safetensors':
-            return safetensors.torch.load_file(path)
+            return _read_safetensors(path)
         # Before 2.6, PyTorch unpickles its oldest format freely even when told not to.
         if not zipfile.is_zipfile(path) and tarfile.is_tarfile(path):
             raise ValueError('it is a tar archive')
@@ -41,6 +41,14 @@ def read_checkpoint(source: str | Path, map_location: Any = 'cpu') -> dict[str, 
         cause = f'loading it would run {named[1]}' if named else str(error).partition('\n')[0][:120]
         raise InputError(f'{source} is damaged or is not a safe checkpoint: {cause}') from error
     return checkpoint
+
+
+def _read_safetensors(path: Path) -> dict[str, Any]:
+    """A file from `publish` has its description in the metadata."""
+    with safetensors.safe_open(path, 'pt') as file:
+        meta = file.metadata() or {}
+    weights = safetensors.torch.load_file(path)
+    return {'meta': meta, 'state_dict': weights} if 'radnet_mm' in meta else weights
 
 
 def _local_copy(source: str) -> Path:

@@ -8,6 +8,7 @@ default_hooks = dict(
     logger=dict(type='LoggerHook', interval=20, log_metric_by_epoch=False),
     param_scheduler=dict(type='ParamSchedulerHook'),
     checkpoint=dict(type='CheckpointHook', by_epoch=False, interval=1000, max_keep_ckpts=3),
+    visualization=dict(type='TubeVisualizationHook', enable=False),
 )
 log_processor = dict(type='LogProcessor', by_epoch=False, window_size=20)
 log_level = 'INFO'

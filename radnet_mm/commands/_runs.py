@@ -56,10 +56,7 @@ def run_stage(
 ) -> None:
     """Load the config, let the command apply its own flags, and run 'train' or 'test'."""
     os.environ.setdefault('LOCAL_RANK', args.local_rank)
-    # The stack's use of old PyTorch names is nothing that a user can act on.
-    warnings.filterwarnings('ignore', category=FutureWarning, module='mm|torch')
-    warnings.filterwarnings('ignore', 'pkg_resources is deprecated')
-    with _collector_paused():
+    with importing_stack():
         import torch.distributed
         from mmengine.registry import RUNNERS
 
@@ -83,8 +80,11 @@ def run_stage(
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def importing_stack() -> Iterator[None]:
     """Importing makes a million lasting objects, which the collector would scan many times."""
+    # The stack's use of old PyTorch names is nothing that a user can act on.
+    warnings.filterwarnings('ignore', category=FutureWarning, module='mm|torch')
+    warnings.filterwarnings('ignore', 'pkg_resources is deprecated')
     gc.disable()
     try:
         yield

@@ -117,14 +117,15 @@ def _write_csv(
     masked: set[str],
     stabilisation: bool,
 ) -> None:
+    from radnet_mm.formats.tube_csv import as_cell
+
     with atomic_output(path) as partial, partial.open('w', encoding='utf-8', newline='') as file:
         writer = csv.writer(file)
         extra = ['stabilisation_rank'] if stabilisation else []
         writer.writerow(['video', 'rank', 'mean_flow', *extra, 'frames', 'repeats', 'masked'])
         for name, motion in motions.items():
             figures = [motion.rank, motion.mean_flow, motion.stabilisation_rank]
-            # The apostrophe keeps a spreadsheet from running the name as a formula.
-            text = f"'{name}" if name.startswith(('=', '+', '-', '@', "'")) else name
+            text = as_cell(name)
             cells = [f'{figure:.4f}' for figure in figures if figure is not None]
             counts = [motion.num_frames, repeats[name]]
             writer.writerow([text, *cells, *counts, 'yes' if name in masked else 'no'])

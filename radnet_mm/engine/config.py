@@ -12,6 +12,7 @@ from mmengine.config import Config
 from mmengine.registry import DATASETS, DefaultScope
 
 from radnet_mm.errors import InputError
+from radnet_mm.shipped import config_path
 
 _REFERENCE = re.compile(r'@[A-Za-z_]\w*(\.\w+)*')
 _BUILD_MISTAKE = re.compile(
@@ -45,24 +46,12 @@ def _python_text(value: Any, indent: int) -> str:
     return f'({text})' if isinstance(value, str) and '\n' in text else text
 
 
-def shipped_configs() -> Path:
-    """The folder of this package's configs, whether it is installed or a checkout."""
-    package = Path(__file__).resolve().parents[1]
-    installed = package / '.mim' / 'configs'
-    return installed.resolve() if installed.is_dir() else package.parent / 'configs'
-
-
 def load_config(name: str | Path, options: Mapping[str, Any] | None = None) -> Config:
     """Read a config and merge `options`, whose keys are dotted. References stay unresolved.
 
     As in mim, a path that does not exist is looked up by file name among the shipped configs.
     """
-    path = Path(name)
-    if not path.is_file():
-        shipped = {file.name: file for file in sorted(shipped_configs().glob('*.py'))}
-        if path.name not in shipped:
-            raise InputError(f'{name}: no such config. The shipped ones: {", ".join(shipped)}')
-        path = shipped[path.name]
+    path = Path(name if Path(name).is_file() else config_path(name))
     try:
         cfg = Config.fromfile(path)
     except Exception as error:  # A config is the user's own Python.

@@ -8,9 +8,9 @@ from radnet_mm.engine.config import (
     check_validation,
     load_config,
     resolve_references,
-    shipped_configs,
 )
 from radnet_mm.errors import InputError
+from radnet_mm.shipped import shipped_configs
 from tests.engine.test_runner import CONFIG
 
 

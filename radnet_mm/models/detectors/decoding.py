@@ -14,6 +14,7 @@ class DecodingSettings:
     """ACT's thresholds.
 
     Attributes:
+        frame_detections: Whether to find and keep these, which only frame-mAP needs.
         score_threshold, max_per_class: Which tubelets of a class enter its NMS.
         nms_threshold, max_per_clip: That NMS, and how many of a clip's survivors give their boxes
             to their frames.
@@ -22,6 +23,7 @@ class DecodingSettings:
             linker gets.
     """
 
+    frame_detections: bool = True
     score_threshold: float = 0.01
     max_per_class: int = 400
     nms_threshold: float = 0.45
@@ -47,6 +49,18 @@ def select_tubelets(
     scores: Tensor, tubelets: Tensor, frame_interval: int, settings: DecodingSettings
 ) -> ClipResults:
     """Run both kinds of NMS on scores (S, A, classes) and tubelets (S, A, K, 4) in pixels."""
+    clip = torch.arange(len(scores), device=scores.device)[:, None]
+    overall = batched_tubelet_nms(
+        tubelets, scores.amax(2, keepdim=True), settings.link_nms_threshold, settings.max_to_link
+    )
+    to_link = (
+        _fill_skipped_frames(tubelets[clip, overall.rows], frame_interval),
+        scores[clip, overall.rows].contiguous(),
+        overall.counts,
+    )
+    if not settings.frame_detections:
+        nothing = torch.empty(0)
+        return ClipResults(nothing, nothing, nothing, nothing, *to_link)
     by_class = batched_tubelet_nms(
         tubelets,
         scores,
@@ -55,19 +69,8 @@ def select_tubelets(
         settings.score_threshold,
         settings.max_per_class,
     )
-    overall = batched_tubelet_nms(
-        tubelets, scores.amax(2, keepdim=True), settings.link_nms_threshold, settings.max_to_link
-    )
-    clip = torch.arange(len(scores), device=scores.device)[:, None]
-    return ClipResults(
-        _fill_skipped_frames(tubelets[clip, by_class.rows], frame_interval),
-        by_class.scores,
-        by_class.labels,
-        by_class.counts,
-        _fill_skipped_frames(tubelets[clip, overall.rows], frame_interval),
-        scores[clip, overall.rows].contiguous(),
-        overall.counts,
-    )
+    boxes = _fill_skipped_frames(tubelets[clip, by_class.rows], frame_interval)
+    return ClipResults(boxes, by_class.scores, by_class.labels, by_class.counts, *to_link)
 
 
 def _fill_skipped_frames(tubelets: Tensor, frame_interval: int) -> Tensor:

@@ -52,7 +52,9 @@ class TubeStream:
         self._recent: Maps = ()
         self._tubes: list[Tube] = []
         self._linker = model.linker.start(model.num_classes, model.span)
-        self._detections = FrameDetections(model.span, model.decoding.frame_nms_threshold)
+        self._detections: FrameDetections | None = None
+        if model.decoding.frame_detections:
+            self._detections = FrameDetections(model.span, model.decoding.frame_nms_threshold)
         self._link_thread = ThreadPoolExecutor(1)
         self._in_flight: deque[Future[list[Tube]]] = deque()
 
@@ -94,7 +96,7 @@ class TubeStream:
         self._collect(leave=0)
         self._link_thread.shutdown()
         tubes = self._tubes + self._linker.finish(self._num_frames)
-        detections = self._detections.finish(self._num_frames)
+        detections = self._detections.finish(self._num_frames) if self._detections else None
         return VideoTubes(self._num_frames, tubes, self._width, self._height, self._fps, detections)
 
     def _detect(self, levels: Maps) -> None:
@@ -124,7 +126,8 @@ class TubeStream:
         if copied is not None:
             copied.synchronize()
         arrays = [part.numpy() for part in results]
-        self._detections.push(*arrays[:4])
+        if self._detections:
+            self._detections.push(*arrays[:4])
         return self._linker.push(*arrays[4:])
 
     def _collect(self, leave: int) -> list[Tube]:

@@ -1,0 +1,73 @@
+"""From what users hand an inferencer to named video sources."""
+
+import copy
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from radnet_mm.errors import InputError
+from radnet_mm.video import VideoSource, find_videos, open_video
+from radnet_mm.video.in_memory import FramesInMemory
+
+Video = str | os.PathLike[str] | VideoSource | np.ndarray | Sequence[np.ndarray]
+
+
+def named_videos(inputs: Video | Sequence[Video]) -> dict[str, Video]:
+    """Search folders, and name frames in memory by their place: `frames_0`, `frames_1`."""
+    is_list = isinstance(inputs, list | tuple) and not _are_frames(inputs)
+    videos: dict[str, Video] = {}
+    for place, given in enumerate(inputs if is_list else [inputs]):  # type: ignore[arg-type]
+        found: dict = {f'frames_{place}': given}
+        if isinstance(given, str | os.PathLike):
+            found = find_videos([given])
+        elif isinstance(given, VideoSource) and given.path.exists():
+            found = {given.path.stem: given}
+        if repeated := found.keys() & videos.keys():
+            raise InputError(f'Two of the videos would be named {min(repeated)!r}; rename one')
+        videos |= found
+    return videos
+
+
+def _are_frames(items: Sequence) -> bool:
+    return bool(items) and all(isinstance(item, np.ndarray) and item.ndim < 4 for item in items)
+
+
+def opened(video: Video, fps: float | None = None) -> VideoSource:
+    """Return one video as a source. `fps` replaces the rate that it states."""
+    check_rate(fps)
+    if isinstance(video, str | os.PathLike):
+        video = open_video(video)
+    elif isinstance(video, np.ndarray) and video.ndim != 4:
+        raise InputError(f'Frames in memory are (N, H, W, 3) RGB uint8; got {video.shape}')
+    source = copy.copy(video) if isinstance(video, VideoSource) else FramesInMemory(video)
+    source.fps = fps or source.fps
+    return source
+
+
+def check_rate(fps: float | None) -> None:
+    if fps is not None and not 0 < fps < 1e6:
+        raise InputError(f'fps is a number of frames a second above 0, not {fps}')
+
+
+class WithProgress(VideoSource):
+    """A source that shows a progress bar on a terminal, once reading it has taken a while."""
+
+    def __init__(self, video: VideoSource, title: str) -> None:
+        self.path, self.fps = Path(video.path), video.fps
+        self.width, self.height = video.width, video.height
+        self._video, self._title = video, title
+
+    @property
+    def num_frames(self) -> int:
+        return self._video.num_frames
+
+    def frames(self) -> Iterator[np.ndarray]:
+        frames, title = self._video.frames(), f'{self._title} {self.path.name}'
+        bar = tqdm(frames, title, self.num_frames, leave=False, unit='frame', disable=None, delay=1)
+        return iter(bar)
+
+    def _read_sorted(self, indices: list[int]) -> list[np.ndarray]:
+        return list(self._video.read(indices))

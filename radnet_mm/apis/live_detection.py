@@ -1,0 +1,113 @@
+"""Tubes from a live source, each as it ends."""
+
+from array import array
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from radnet_mm.models import TubeDetector, TubeStream
+from radnet_mm.structures import Tube, VideoTubes
+from radnet_mm.video import video_writer
+from radnet_mm.video.live import LiveFeed
+from radnet_mm.video.sampling import on_source_frames
+
+Transform = Callable[[Iterable[np.ndarray]], Iterator[np.ndarray]]
+Render = Callable[[Path, VideoTubes], object]
+
+
+class LiveDetection:
+    """Iterate to get tubes as they end; `finish` returns them all. See `RADNetInferencer.live`.
+
+    Frame numbers are the source's, so dropped frames do not shift any time.
+
+    Args:
+        transform: Turns RGB frames into the model's input.
+        labels: The classes to report.
+        render: If given, the frames that the model saw are recorded, and `finish` calls this with
+            the recording and the tubes on it.
+    """
+
+    def __init__(
+        self,
+        model: TubeDetector,
+        transform: Transform,
+        feed: LiveFeed,
+        fps: float | None,
+        labels: Collection[int],
+        render: Render | None = None,
+    ) -> None:
+        self.fps = fps
+        self._model, self._transform, self._feed = model, transform, feed
+        self._labels, self._render = labels, render
+        self._numbers = array('q')
+        self._stream: TubeStream | None = None
+        self._result: VideoTubes | None = None
+        self._recording = ExitStack()
+        self._folder = TemporaryDirectory(prefix='radnet-') if render else None
+
+    @property
+    def dropped(self) -> int:
+        """How many frames came while the model was too far behind to take them."""
+        return self._feed.dropped
+
+    def __iter__(self) -> Iterator[Tube]:
+        reported = 0
+        for frame in self._transform(self._frames()):
+            assert self._stream is not None
+            for tube in self._wanted(self._stream.push(frame[None])):
+                reported += 1
+                yield self._on_source(tube)
+        yield from self.finish().tubes[reported:]
+
+    def stop(self) -> None:
+        """End the iteration after the current frame. Any thread or signal handler may call this."""
+        self._feed.stop()
+
+    def finish(self) -> VideoTubes:
+        """Let go of the source, end the tubes that are under way, and return all tubes so far."""
+        if self._result is None:
+            self._feed.close()
+            seen = self._stream.finish() if self._stream else VideoTubes(0)
+            tubes = self._wanted(seen.tubes)
+            on_source = [self._on_source(tube) for tube in tubes]
+            self._result = VideoTubes(
+                self._num_frames, on_source, seen.width, seen.height, self.fps
+            )
+            self._recording.close()
+            if self._render and self._folder:
+                with self._folder as folder:
+                    if seen.num_frames:
+                        self._render(Path(folder, 'live.mp4'), VideoTubes(seen.num_frames, tubes))
+        return self._result
+
+    def _frames(self) -> Iterator[np.ndarray]:
+        record = None
+        for number, frame in self._feed:
+            if self._stream is None:
+                self._stream = self._model.stream(frame.shape[1], frame.shape[0])
+                record = self._start_recording()
+            if record:
+                record(frame)
+            self._numbers.append(number)
+            yield frame
+
+    def _start_recording(self) -> Callable[[np.ndarray], None] | None:
+        if self._folder is None:
+            return None
+        path, fps = Path(self._folder.name, 'live.mp4'), self.fps and self.fps / self._feed.step
+        return self._recording.enter_context(video_writer(path, fps, preset='ultrafast'))
+
+    @property
+    def _num_frames(self) -> int:
+        """The source's frames that the model's frames stand for."""
+        last = self._numbers[-1] if self._numbers else -self._feed.step
+        return min(last + self._feed.step, self._feed.num_frames)
+
+    def _wanted(self, tubes: Iterable[Tube]) -> list[Tube]:
+        return [tube for tube in tubes if tube.label in self._labels]
+
+    def _on_source(self, tube: Tube) -> Tube:
+        return on_source_frames(tube, self._numbers, self._num_frames)

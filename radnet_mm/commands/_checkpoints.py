@@ -1,0 +1,40 @@
+"""What the commands that build a model from its checkpoint share."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from radnet_mm.errors import InputError
+
+
+def add_checkpoint_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('--checkpoint', required=True, help='a path, URL or hf:// address')
+    parser.add_argument(
+        '--cfg-options',
+        nargs='+',
+        action='extend',
+        default=[],
+        metavar='KEY=VALUE',
+        help="change the model's settings, as in model.linker.min_length=5",
+    )
+    parser.add_argument(
+        '--import',
+        dest='imports',
+        nargs='+',
+        default=[],
+        metavar='MODULE',
+        help='your own modules that register parts of the model',
+    )
+
+
+def import_user_modules(names: Sequence[str]) -> None:
+    """Import modules from the current folder or the environment. A checkpoint never may."""
+    if names:
+        sys.path.append(str(Path.cwd()))
+    for name in names:
+        try:
+            import_module(name)
+        except ImportError as error:
+            raise InputError(f'--import {name}: {error}') from error

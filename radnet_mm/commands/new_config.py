@@ -1,0 +1,41 @@
+"""Write a short config that trains on your own annotations and videos."""
+
+import argparse
+import shlex
+from pathlib import Path
+
+from radnet_mm.commands._runs import importing_stack
+from radnet_mm.errors import InputError
+from radnet_mm.files import atomic_output
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument('annotations', type=Path, help='a tube file, or a supported pickle')
+    parser.add_argument('--videos', type=Path, required=True, metavar='DIR')
+    parser.add_argument('--out', type=Path, required=True, metavar='CONFIG.py')
+    parser.add_argument(
+        '--base',
+        metavar='CONFIG',
+        help="the config to inherit (default: radnet_r18_jhmdb.py, or the checkpoint's)",
+    )
+    parser.add_argument('--checkpoint', help='fine-tune from this model; its classes may differ')
+    parser.add_argument('--train-split', help="(default: the first named 'train...')")
+    parser.add_argument('--test-split', help="(default: the first named 'test...' or 'val...')")
+    parser.add_argument('--force', action='store_true', help='replace the config if it exists')
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.out.suffix != '.py':
+        raise InputError(f'--out {args.out}: the name must end in .py')
+    if args.out.exists() and not args.force:
+        raise InputError(f'{args.out} exists and may hold your edits; add --force to replace it')
+    if args.base and Path(args.base).resolve() == args.out.resolve():
+        raise InputError(f'{args.out} cannot inherit from itself; choose another name')
+    with importing_stack():
+        from radnet_mm.engine.own_config import own_config
+
+    splits = args.train_split, args.test_split
+    text = own_config(args.annotations, args.videos, args.base, args.checkpoint, *splits)
+    with atomic_output(args.out) as partial:
+        partial.write_text(text, encoding='utf-8')
+    print(f'Wrote {args.out}. Train with:\n  mim train radnet_mm {shlex.quote(str(args.out))}')

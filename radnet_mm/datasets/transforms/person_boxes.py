@@ -1,0 +1,49 @@
+"""Where the people are, for detectors that only classify given boxes."""
+
+from pathlib import Path
+
+import numpy as np
+from mmcv.transforms import BaseTransform
+
+from radnet_mm.errors import InputError
+from radnet_mm.formats import read_tubes
+from radnet_mm.registry import TRANSFORMS
+from radnet_mm.structures import VideoTubes
+
+
+@TRANSFORMS.register_module()
+class LoadPersonBoxes(BaseTransform):
+    """After `StreamVideo`: give the sample `person_boxes`, (N, 5) frame, x1, y1, x2, y2 by frame.
+
+    Args:
+        file: A tube file from any person detector or tracker. Its frame detections are used, or
+            else its tubes' boxes. Classes are ignored.
+        min_score: Boxes that score less are left out.
+    """
+
+    def __init__(self, file: str, min_score: float = 0.5) -> None:
+        self.file, self.min_score = file, min_score
+        # Training builds this step too, but must not need the file.
+        self._videos = read_tubes(file).videos if Path(file).exists() else None
+
+    def transform(self, results: dict) -> dict:
+        sample = results['data_samples']
+        if self._videos is None:
+            raise InputError(f'{self.file}: no such file of person boxes; set data.persons')
+        if sample.video_name not in self._videos:
+            raise InputError(f'{self.file}: has no person boxes for {sample.video_name!r}')
+        height, width = sample.ori_shape
+        rows = self._rows(self._videos[sample.video_name].resized(width, height))
+        # This sorts by frame, and makes one box of an actor with two labels.
+        sample.person_boxes = np.unique(rows.astype(np.float32), axis=0)
+        return results
+
+    def _rows(self, video: VideoTubes) -> np.ndarray:
+        if video.detections is not None and len(video.detections):
+            return video.detections[video.detections[:, 2] >= self.min_score][:, [0, 3, 4, 5, 6]]
+        rows = [
+            np.column_stack([np.arange(tube.start, tube.end), tube.boxes])
+            for tube in video.tubes
+            if tube.score is None or tube.score >= self.min_score
+        ]
+        return np.concatenate([np.empty((0, 5)), *rows])
