@@ -1,11 +1,6 @@
 """A tiny RADNet that learns the videos of `make demo` from scratch, on a CPU."""
 
-_base_ = [
-    '_base_/models/radnet_r18.py',
-    '_base_/datasets/clips.py',
-    '_base_/schedules/adamw_cosine.py',
-    '_base_/default_runtime.py',
-]
+_base_ = ['_base_/datasets/clips.py', '_base_/default_runtime.py']
 
 data = dict(
     ann_file='{{$RADNET_DATA:data}}/demo/annotations.json',
@@ -14,20 +9,35 @@ data = dict(
 )
 
 model = dict(
+    type='RADNet',
+    clip_len=2,
     frame_interval=3,
     input_size=(128, 96),
     backbone=dict(
+        type='mmdet.ResNet',
+        depth=18,
         base_channels=16,
         num_stages=3,
         strides=(1, 2, 2),
         dilations=(1, 1, 1),
         out_indices=(1, 2),
-        frozen_stages=-1,
         norm_eval=False,
-        init_cfg=None,
+        conv_cfg=dict(type='radnet_mm.FastConv2d'),
     ),
-    frame_neck=[],
-    head=dict(anchor_sizes=(0.16, 0.24, 0.32), anchor_generator=dict(ratios=[[], []])),
+    neck=[
+        dict(type='OffsetPyramidNeck', refine=True),
+        dict(type='TemporalMergeNeck', mode='concat'),
+        dict(type='GlobalFusionNeck', mode='weighted', reduction=16),
+    ],
+    head=dict(
+        type='TubeletSSDHead',
+        num_classes=None,
+        anchor_sizes=(0.16, 0.24, 0.32),
+        anchor_generator=dict(type='mmdet.SSDAnchorGenerator', scale_major=False, ratios=[[], []]),
+        loss_cls=dict(type='mmdet.CrossEntropyLoss', use_sigmoid=False),
+    ),
+    linker=dict(type='TubeLinker'),
+    test_cfg=dict(precision='auto'),
 )
 
 train_pipeline = [
@@ -38,8 +48,17 @@ train_pipeline = [
     dict(type='PackClip'),
 ]
 train_dataloader = dict(batch_size=8, num_workers=0)
-train_cfg = dict(max_iters=600)
+
+train_cfg = dict(type='ResumableTrainLoop', max_iters=600, val_interval=600)
 optim_wrapper = dict(
-    optimizer=dict(lr=4e-3), paramwise_cfg=dict(custom_keys={'backbone': dict(lr_mult=1)})
+    type='AutocastOptimWrapper',
+    precision='auto',
+    optimizer=dict(type='AdamW', lr=4e-3, weight_decay=0.05),
+    clip_grad=dict(max_norm=10),
 )
+param_scheduler = [
+    dict(type='LinearLR', start_factor=0.01, by_epoch=False, end=100),
+    dict(type='CosineAnnealingLR', eta_min_ratio=0.01, by_epoch=False, end='@train_cfg.max_iters'),
+]
+auto_scale_lr = dict(enable=False, base_batch_size=8)
 default_hooks = dict(logger=dict(interval=50))

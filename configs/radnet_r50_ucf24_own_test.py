@@ -6,16 +6,9 @@ mAP is the mean over the classes that the annotations have tubes for.
 
 _base_ = 'radnet_r50_ucf24.py'
 
-test_dataloader = dict(
-    dataset=dict(
-        ann_file='@own.ann_file',
-        data_prefix=dict(video='@own.videos'),
-        split='@own.split',
-        source='`radnet-mm convert` makes the annotations from your labels.',
-    )
-)
-own = dict(
+data = dict(
     ann_file='{{$RADNET_DATA:data}}/own/annotations.json',
     videos='{{$RADNET_DATA:data}}/own/videos',
-    split=None,  # All videos.
+    source='`radnet-mm convert` makes the annotations from your labels.',
+    test_split=None,  # All videos.
 )

@@ -23,7 +23,7 @@ def where_to_get(source: str | None) -> str:
     """The advice that ends a message about missing data."""
     advice = (
         'Put the data there, set RADNET_DATA to the folder that holds the data sets, or change '
-        '`ann_file` and `data_prefix` in the config.'
+        '`data.ann_file` and `data.videos` in the config.'
     )
     return f'{source} {advice}' if source else advice
 
@@ -73,9 +73,8 @@ def open_checked(
     ]
     if is_fatal:
         fix = (
-            'To go on with the other videos, set `skip_missing=True` on the data set: '
-            '--cfg-options train_dataloader.dataset.skip_missing=True, and likewise for '
-            'val_dataloader and test_dataloader.'
+            'To go on with the other videos, add `--cfg-options data.skip_missing=True`, which '
+            "sets TubeDataset's `skip_missing`."
         )
         raise InputError('\n'.join([*report, *([source] if source else []), fix]))
     if report:
@@ -99,8 +98,8 @@ def open_flows(
             faults.append(f'{name}: {flows[name].num_frames} images for {video.num_frames} frames')
     if faults:
         fix = (
-            f'Store it with `radnet-mm extract_flow VIDEO_FOLDER --out {root}`, or take `flow` out '
-            'of `data_prefix` to measure it on the fly.'
+            f'Store it with `radnet-mm extract_flow VIDEO_FOLDER --out {root}`, or set '
+            '`data.flow=None` to measure it on the fly.'
         )
         shown = None if flows else _SKIPPED_SHOWN
         raise InputError('\n'.join([*_section('Flow that cannot be used', faults, shown), fix]))

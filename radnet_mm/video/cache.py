@@ -51,7 +51,7 @@ class CachedVideo(VideoSource):
                     self._store(index - index % _BLOCK_FRAMES, _BLOCK_FRAMES)
                 except InputError:  # The damage may be in a neighbour only.
                     self._store(index, 1)
-            os.preadv(self._file.fileno(), [image], self._position(index))
+            os.preadv(self._file.fileno(), [image.data], self._position(index))
         return list(images)
 
     def _position(self, index: int) -> int:

@@ -6,15 +6,10 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from radnet_mm.files import atomic_output
 from radnet_mm.motion.rank import CameraMotion
+from radnet_mm.visualization.figures import save_figure
 
 _BINS = 30
-
-
-def _save(figure: Figure, path: Path) -> None:
-    with atomic_output(path) as partial:
-        figure.savefig(partial, dpi=120, format=path.suffix[1:])
 
 
 def plot_rank_histogram(ranks: Mapping[str, Sequence[float]], path: Path) -> None:
@@ -29,7 +24,7 @@ def plot_rank_histogram(ranks: Mapping[str, Sequence[float]], path: Path) -> Non
     for text in axes.legend().get_texts():
         text.set_parse_math(False)
     axes.set(xlabel='Camera-motion rank (pixels)', ylabel='Videos (%)')
-    _save(figure, path)
+    save_figure(figure, path)
 
 
 def plot_flow_curve(name: str, motion: CameraMotion, fps: float | None, path: Path) -> None:
@@ -39,4 +34,4 @@ def plot_flow_curve(name: str, motion: CameraMotion, fps: float | None, path: Pa
     axes.plot(np.arange(len(motion.flow)) / (fps or 1), motion.flow, linewidth=1)
     axes.set(xlabel='Seconds' if fps else 'Frame', ylabel='Mean flow (pixels)', ylim=(0, None))
     axes.set_title(f'{name}: rank {motion.rank:.2f}', parse_math=False)
-    _save(figure, path)
+    save_figure(figure, path)
