@@ -12,6 +12,7 @@ test: lint
 # The oldest supported stack, with a compiled mmcv, from conda-forge. It needs micromamba.
 CLASSIC ?= $(CURDIR)/.venv-classic
 test-classic: $(CLASSIC)/.installed
+	$(CLASSIC)/bin/python -m pip install --quiet --no-deps .
 	PATH="$(CLASSIC)/bin:$$PATH" $(CLASSIC)/bin/python -m pytest $(ARGS)
 
 $(CLASSIC)/.installed: pyproject.toml
