@@ -36,7 +36,8 @@ def detect_format(path: Path) -> str:
             raise InputError('the file is empty')
         # Later rows win a tie, since the first may be a title.
         columns = Counter(map(len, reversed(rows))).most_common(1)[0][0]
-        is_named = Numbers().parse(rows[-1][0], 0) is None
+        typical = next(cells for cells in reversed(rows) if len(cells) == columns)
+        is_named = Numbers().parse(typical[0], 0) is None
         if columns >= 8 and (is_named or (columns == 8 and suffix != '.txt')):
             return 'csv'
         return 'yowo' if columns == 5 else 'mot'

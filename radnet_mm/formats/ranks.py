@@ -27,6 +27,8 @@ def read_ranks(path: PathLike) -> dict[str, float]:
             name, cell = (cells[column] if column < len(cells) else '' for column in columns)
             if not cell:
                 continue
+            if not name:
+                raise InputError(f'line {line}: the video has no name')
             rank = numbers.parse(cell, line)
             if rank is None:
                 raise InputError(f'line {line}: the rank {cell[:40]!r} is not a number')

@@ -148,7 +148,7 @@ def _check_header(header: _Header) -> None:
             f'this is not a tube file, which has "format": "{FORMAT}"; '
             '`radnet-mm convert` makes one from other labels'
         )
-    if header.version != VERSION:
+    if header.version not in (VERSION, str(VERSION)):
         raise InputError(
             f'this is a tube file of version {header.version}; this release reads version {VERSION}'
         )

@@ -1,6 +1,16 @@
 """The Numba settings that all kernels share."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numba
 
-# NumPy's error model drops the check before each division, which would stop vectorisation.
-kernel = numba.njit(cache=True, nogil=True, error_model='numpy')
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile on first use, and keep the result on disk."""
+    # NumPy's error model drops the check before each division, which would stop vectorisation.
+    options = {'nogil': True, 'error_model': 'numpy'}
+    try:
+        return numba.njit(function, cache=True, **options)
+    except RuntimeError:  # No folder is writable, as in a read-only container.
+        return numba.njit(function, **options)
