@@ -23,9 +23,10 @@ model = dict(
     head=dict(
         type='TubeletSSDHead',
         num_classes=None,
-        anchor_sizes=(0.15, 0.35, 0.6, 0.85, 1.05),
+        # For people who fill much of the frame, mostly upright.
+        anchor_sizes=(0.28, 0.45, 0.65, 0.85, 1.05),
         anchor_generator=dict(
-            type='mmdet.SSDAnchorGenerator', scale_major=False, ratios=[[2, 3], [2, 3], [2, 3], [2]]
+            type='mmdet.SSDAnchorGenerator', scale_major=False, ratios=[[2.5, 5], [2, 4], [2], [2]]
         ),
         loss_cls=dict(type='mmdet.CrossEntropyLoss', use_sigmoid=False),
         loss_bbox=dict(type='mmdet.SmoothL1Loss'),
