@@ -123,11 +123,11 @@ def read_number_table(path: PathLike, columns: Sequence[str], required: int) -> 
     numbers = Numbers()
     lines, values, videos = array('q'), array('d'), []
     distinct: dict[str, str] = {}
-    has_text = False
+    headings = 0
     for line, cells in read_rows(path):
-        has_text = True
-        if not lines and _is_heading(cells, required - named):
+        if not lines and headings < _SAMPLE_LINES and _is_heading(cells, required - named):
             _check_order(cells, columns, line)
+            headings += 1
             continue
         if len(cells) < required or not cells[0]:
             raise InputError(f'line {line}: expected {", ".join(columns[:required])}')
@@ -140,7 +140,7 @@ def read_number_table(path: PathLike, columns: Sequence[str], required: int) -> 
         lines.append(line)
         if named:
             videos.append(distinct.setdefault(cells[0], cells[0]))
-    if has_text and not lines:
+    if headings and not lines:
         raise InputError(f'no line holds {", ".join(columns[:required])}')
     numbers.check()
     return NumberTable(np.array(lines), videos, np.array(values).reshape(-1, len(columns) - named))

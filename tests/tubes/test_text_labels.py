@@ -134,6 +134,7 @@ def test_yolo_rows_are_refused(capsys, given):
         ('gt.txt', MOT + '3,1,10,x,30,40,1,1,1', "line 4: y is 'x'"),
         ('gt.txt', MOT + '3,1,10', 'line 4: expected frame, track'),
         ('gt.txt', '0' + MOT[1:], 'line 1: the frame must be a whole number from 1'),
+        ('gt.txt', 'no labels here\n' * 99, 'line 51: expected frame, track'),
         ('gt.txt', MOT + MOT, 'track 1: one actor has two boxes'),
         ('gt.txt', '1;1;1,234;20;30;40;1;1;1', '1,234 on line 1 is ambiguous'),
         ('gt.txt', '1;1;1.234;20,5;30;40;1;1;1', 'ambiguous'),
