@@ -31,7 +31,8 @@ class _Array(np.ndarray):
         shape, dtype, is_fortran, data = state[-4:]
         # A failed __setstate__ can leave an array half built, so the shape is tried first.
         values = _from_buffer(data, dtype, shape, 'C')
-        super().__setstate__((1, values.shape, dtype.value, bool(is_fortran), values.tobytes()))
+        checked: Any = (1, values.shape, dtype.value, bool(is_fortran), values.tobytes())
+        super().__setstate__(checked)
 
 
 def _from_buffer(data: bytes | str, dtype: _Dtype, shape: Any, order: Any) -> np.ndarray:
