@@ -70,4 +70,6 @@ def _weighted_row_sums(table: Tensor, rows: Tensor, shares: Tensor) -> Tensor:
         from radnet_mm.ops.cuda.row_sums import WeightedRowSums
 
         return WeightedRowSums.apply(table, rows, shares)
+    if shares.requires_grad and not table.requires_grad and torch.__version__ < '2.7':
+        table = table.detach().requires_grad_()  # It fails if only the shares need a gradient.
     return F.embedding_bag(rows, table, per_sample_weights=shares.to(table.dtype), mode='sum')

@@ -33,6 +33,7 @@ def multiply_adds(model):
         ('radnet_r50_ucf24.py', {}, 121.4, 49.6),
     ],
 )
+@pytest.mark.skipif(torch.__version__ < '2.2', reason='deform_conv2d cannot run on shapes alone')
 def test_sizes_are_the_papers(config, options, millions, billions):
     model = build_model(config, **options)
     parameters = sum(parameter.numel() for parameter in model.parameters())
