@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import cv2
 import matplotlib
@@ -12,11 +13,13 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from radnet_mm.structures import Tube, VideoTubes
-from radnet_mm.video import VideoSource, write_video
+from radnet_mm.video import VideoSource, video_writer
 
 Color = tuple[int, ...]
 
 TRUTH_COLOR = (255, 255, 255)
+#: For looking at, not for training on: half the encoding time of the writer's defaults.
+RENDER_QUALITY: dict[str, Any] = {'crf': 23, 'preset': 'superfast'}
 # Steps of this much of the colour wheel keep any run of classes far apart.
 _GOLDEN_RATIO = 0.618034
 _FONT = Path(matplotlib.get_data_path(), 'fonts/ttf/DejaVuSans.ttf')
@@ -107,4 +110,6 @@ def render_video(
         for tube in layer.resized(video.width, video.height).tubes
         if tube.score is None or tube.score >= min_score
     ]
-    write_video(path, draw_frames(video.frames(), tubes, classes), video.fps)
+    with video_writer(path, video.fps, **RENDER_QUALITY) as write:
+        for frame in draw_frames(video.frames(), tubes, classes):
+            write(frame)
