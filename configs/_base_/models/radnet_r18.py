@@ -3,8 +3,8 @@
 model = dict(
     type='RADNet',
     clip_len=2,
-    frame_interval=4,
-    input_size=(192, 192),
+    frame_interval=7,
+    input_size=(160, 160),
     backbone=dict(
         type='mmdet.ResNet',
         depth=18,

@@ -1,6 +1,6 @@
 """A short schedule for batches of 16."""
 
-train_cfg = dict(type='ResumableTrainLoop', max_iters=2000, val_interval=1000)
+train_cfg = dict(type='ResumableTrainLoop', max_iters=2400, val_interval=600)
 optim_wrapper = dict(
     type='AutocastOptimWrapper',
     precision='auto',
