@@ -39,8 +39,11 @@ def clip_offsets(
 ) -> ClipOffsets:
     """Run the alignment of an RGB checkpoint on the clip that begins at frame `start`."""
     model, description = load_model(checkpoint)
-    neck = next(iter(model.neck), None) if isinstance(model, RADNet) else None
-    if not isinstance(neck, OffsetPyramidNeck) or model.data_preprocessor.num_channels != 3:
+    if not (
+        isinstance(model, RADNet)
+        and isinstance(neck := next(iter(model.neck), None), OffsetPyramidNeck)
+        and model.data_preprocessor.num_channels == 3
+    ):
         raise InputError(f'{checkpoint} is no RGB RADNet whose first neck is an OffsetPyramidNeck')
     with DefaultScope.overwrite_default_scope(SCOPE):
         pipeline = Compose([{**description.test_pipeline[0], 'shake': shake}])
@@ -57,7 +60,7 @@ def clip_offsets(
     )
     known = []
     if hasattr(source, 'shake'):
-        to_input = np.diag([*np.divide(model.input_size, (source.width, source.height)), 1])
+        to_input = np.diag(np.divide((*model.input_size, 1), (source.width, source.height, 1)))
         matrices = to_input @ source.shake.matrices(np.array([start, end - 1]))
         camera = torch.from_numpy(matrices @ np.linalg.inv(matrices[-1]))[None, :, :2]
         known = [camera_motion(camera, level.shape[3:], model.input_size) for level in maps]

@@ -24,7 +24,9 @@ def join_streams(rgb_source: str | Path, flow_source: str | Path, out: str | Pat
     different = [key for key in _MUST_AGREE if getattr(rgb, key) != getattr(flow, key)]
     if rgb_about.classes != flow_about.classes:
         different.append('classes')
-    if not different and not torch.equal(rgb.head.anchors, flow.head.anchors):
+    if not different and not torch.equal(
+        *(each.get_buffer('head.anchors') for each in (rgb, flow))
+    ):
         different.append('anchors')
     if different:
         raise InputError(f'{rgb_source} and {flow_source} differ in their {", ".join(different)}.')

@@ -40,7 +40,7 @@ class ClipPreprocessor(BaseDataPreprocessor):
         if not isinstance(data['data_samples'], TubeletBatch):
             pairs = zip(data['inputs'], data['data_samples'], strict=True)
             data = collate_clips([dict(inputs=clip, data_samples=truth) for clip, truth in pairs])
-        return self.cast_data(data)  # type: ignore[return-value]
+        return self.cast_data(data)
 
     def normalize(self, clips: Tensor) -> Tensor:
         """Turn (B, C, T, H, W) of 0 to 255 into float32 in channels-last memory."""

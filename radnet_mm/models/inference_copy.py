@@ -2,7 +2,7 @@
 
 import copy
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 import torch
 from mmcv.cnn import ConvModule
@@ -31,7 +31,7 @@ def inference_copy(model: Model, dtype: torch.dtype = torch.float32) -> Model:
     return _fuse(fast, dtype)  # type: ignore[return-value]
 
 
-def _fuse(part: nn.Module, dtype: torch.dtype) -> nn.Module:
+def _fuse(part: Any, dtype: torch.dtype) -> nn.Module:
     """Return what replaces `part`, which this may change."""
     if type(part) in (BasicBlock, Bottleneck) and (block := _fuse_block(part, dtype)):
         return block
@@ -58,7 +58,7 @@ def _fuse(part: nn.Module, dtype: torch.dtype) -> nn.Module:
     return part
 
 
-def _foldable(conv: nn.Module, norm: nn.Module | None) -> bool:
+def _foldable(conv: nn.Module, norm: nn.Module | None) -> TypeGuard[nn.Conv2d]:
     return (
         type(conv) in (nn.Conv2d, FastConv2d)
         and conv.padding_mode == 'zeros'
@@ -91,8 +91,9 @@ def _fuse_block(block: BasicBlock | Bottleneck, dtype: torch.dtype) -> nn.Module
         len(pair) == 2 and _foldable(*pair) for pair in pairs + projections
     ):
         return None
-    shortcut = FusedConv(*projections[0], False, dtype) if projections else nn.Identity()
-    return _FusedResidual([FusedConv(*pair, True, dtype) for pair in pairs], shortcut)
+    shortcuts = [FusedConv(conv, norm, False, dtype) for conv, norm in projections]
+    convs = [FusedConv(conv, norm, True, dtype) for conv, norm in pairs]
+    return _FusedResidual(convs, nn.Sequential(*shortcuts))
 
 
 class _FusedResidual(nn.Module):

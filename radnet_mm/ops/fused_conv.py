@@ -19,7 +19,7 @@ class FusedConv(nn.Module):
     ) -> None:
         super().__init__()
         self.conv = conv if norm is None else fuse_conv_bn_eval(conv, norm)
-        self.conv.to(dtype=dtype, memory_format=torch.channels_last)
+        self.conv.to(dtype).to(memory_format=torch.channels_last)
         self.relu = relu
         self._winograd_kernel: Tensor | None = None
         self._packed_weights: dict[torch.Size, Tensor] = {}

@@ -88,7 +88,7 @@ class RADNet(TubeDetector):
         self.num_classes = self.head.num_classes
         for part in self.modules():
             if isinstance(part, nn.Conv2d):
-                part.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+                part.to(memory_format=torch.channels_last)
         self._graphed_loss = GraphedLoss() if cuda_graphs else None
         self.train()
 
@@ -144,13 +144,15 @@ class RADNet(TubeDetector):
         """Return the head's outputs, and the offsets as motion if an option reads them."""
         maps = self.clip_maps(features)
         if not self._reads_offsets:
-            return *self.head(self.neck(maps)), ()
+            logits, deltas = self.head(self.neck(maps))
+            return logits, deltas, ()
         alignment, *others = self.neck
         offsets = alignment.offsets(maps, alignment.refine)
         maps = alignment.resample(maps, offsets)
         for neck in others:
             maps = neck(maps)
-        return *self.head(maps), offsets_as_motion(offsets, self.input_size)
+        logits, deltas = self.head(maps)
+        return logits, deltas, offsets_as_motion(offsets, self.input_size)
 
     def _run_backbone(self, clips: Tensor) -> Maps:
         if self._backbone_is_3d:
@@ -163,7 +165,7 @@ class RADNet(TubeDetector):
         )
 
 
-def _spread_rgb_filters(conv: nn.Module, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+def _spread_rgb_filters(conv: nn.Conv2d, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
     """Give every input channel the mean filter, scaled so that the responses keep their size."""
     filters, channels = state.get(f'{prefix}weight'), conv.in_channels
     if filters is not None and filters.shape[1] == 3 != channels:

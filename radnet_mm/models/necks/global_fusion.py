@@ -70,13 +70,13 @@ def _embed_net(channels: int, reduction: int) -> nn.Sequential:
     )
 
 
-def _embed_constant(layers: nn.Sequential, value: Tensor, size: Sequence[int]) -> Tensor:
+def _embed_constant(layers: nn.Module, value: Tensor, size: Sequence[int]) -> Tensor:
     """Run 3 x 3 layers on the map of `size` that holds `value` (N, C, 1, 1) in every cell.
 
     Only the padding makes cells differ, one more ring with each layer, so one cell stands for
     the whole interior.
     """
-    for layer in layers:
+    for layer in layers.children():
         grown = [min(have + 2, full) for have, full in zip(value.shape[2:], size, strict=True)]
         value = layer(_stretch_middle(value, grown))
     return _stretch_middle(value, size)
