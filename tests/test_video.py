@@ -85,7 +85,9 @@ def test_real_files(shared, name, count, size):
 @pytest.mark.parametrize('name', ['video_90.mov', 'video_180.mov'])
 def test_real_phone_videos_are_turned_as_opencv_turns_them(shared, name):
     path = shared / 'data/videos' / name
-    expected = cv2.VideoCapture(str(path)).read()[1][..., ::-1]
+    capture = cv2.VideoCapture(str(path))
+    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # Not the default in every version.
+    expected = capture.read()[1][..., ::-1]
     assert cv2.absdiff(open_video(path).read([0])[0], expected).mean() < 3
 
 

@@ -84,7 +84,7 @@ def importing_stack() -> Iterator[None]:
     """Importing makes a million lasting objects, which the collector would scan many times."""
     # The stack's use of old PyTorch names is nothing that a user can act on.
     warnings.filterwarnings('ignore', category=FutureWarning, module='mm|torch')
-    warnings.filterwarnings('ignore', 'pkg_resources is deprecated')
+    warnings.filterwarnings('ignore', '(pkg_resources|TypedStorage) is deprecated')
     gc.disable()
     try:
         yield

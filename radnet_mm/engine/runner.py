@@ -1,6 +1,7 @@
 """MMEngine's runner, with completed configs, safe checkpoints and a quick start."""
 
 import platform
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -34,7 +35,10 @@ from radnet_mm.registry import RUNNERS
 from radnet_mm.weights import read_checkpoint
 
 # What MMEngine says in every run, about nothing that a user chose or can change.
-_NOISE = ('"FileClient"', '"HardDiskBackend"', 'Distributed training is not', 'paramwise_options')
+_NOISE = re.compile(
+    '"FileClient"|"HardDiskBackend"|Distributed training is not|paramwise_options'
+    r'|\S+ is skipped since its requires_grad'
+)
 
 
 @RUNNERS.register_module()
@@ -74,7 +78,7 @@ class VideoRunner(Runner):
 
     def _log_env(self, env_cfg: dict) -> None:
         """Log what matters without starting compilers; `dump_config` keeps the settings."""
-        self.logger.addFilter(lambda record: not str(record.msg).startswith(_NOISE))
+        self.logger.addFilter(lambda record: not _NOISE.match(str(record.msg)))
         device = torch.cuda.get_device_name() if get_device() == 'cuda' else get_device()
         self.logger.info(
             f'radnet_mm {__version__}, MMEngine {mmengine.__version__}, PyTorch '

@@ -93,6 +93,7 @@ assert not [name for name in sys.modules if name.startswith(('mmcv', 'mmaction')
     run_python(code, tmp_path)
 
 
+@pytest.mark.skipif(torch.__version__ < '2.2', reason='it imports transformers itself')
 def test_everything_imports_beside_a_recent_transformers(tmp_path):
     write_files(tmp_path, 'transformers/__init__.py', 'transformers/modeling_utils.py', 'timm.py')
     (tmp_path / 'transformers-5.0.0.dist-info').mkdir()

@@ -196,7 +196,7 @@ class DAPs(BaseModel):
         length = self.window // self.steps
         step_starts = starts[:, None] + length * np.arange(self.steps)
         distinct, places = np.unique(step_starts, return_inverse=True)
-        steps = self._pool(rows[distinct[:, None] + np.arange(length)])
+        steps = self._pool(rows[torch.from_numpy(distinct[:, None] + np.arange(length))])
         windows = torch.from_numpy(places.reshape(step_starts.shape)).to(rows.device)
         if hasattr(self.encoder, 'over_windows'):
             return self.encoder.over_windows(steps, windows)
