@@ -4,7 +4,7 @@ _base_ = [
     '_base_/models/daps.py',
     '_base_/datasets/streams.py',
     '_base_/schedules/adagrad.py',
-    '_base_/default_runtime.py',
+    '_base_/proposal_runtime.py',
 ]
 
 model = dict(

@@ -5,7 +5,7 @@ _base_ = [
     '_base_/models/c3d_encoder.py',
     '_base_/datasets/streams.py',
     '_base_/schedules/adagrad.py',
-    '_base_/default_runtime.py',
+    '_base_/proposal_runtime.py',
 ]
 
 data = dict(

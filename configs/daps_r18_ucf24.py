@@ -5,7 +5,7 @@ _base_ = [
     '_base_/models/r18_encoder.py',
     '_base_/datasets/streams.py',
     '_base_/schedules/adagrad.py',
-    '_base_/default_runtime.py',
+    '_base_/proposal_runtime.py',
 ]
 
 # A window is 10 seconds.

@@ -2,7 +2,7 @@
 
 _base_ = [
     '_base_/datasets/salads.py',
-    '_base_/default_runtime.py',
+    '_base_/proposal_runtime.py',
 ]
 
 model = dict(
@@ -11,12 +11,13 @@ model = dict(
     window=64,
     window_stride=8,
     steps=64,
-    encoder=dict(type='DilatedConvEncoder', out_channels=64, dilations=(1, 2, 4, 8), dropout=0.1),
+    encoder=dict(
+        type='DilatedConvEncoder', out_channels=64, dilations=(1, 2, 4, 8), input_dropout=0.3
+    ),
     head=dict(type='BoundaryPairHead', steps='@model.steps', pair_channels=16, num_proposals=256),
-    test_cfg=dict(nms_threshold=0.95, soft_sigma=0.75),
+    test_cfg=dict(nms_threshold=0.85, soft_sigma=0.4),
 )
-train_dataloader = dict(batch_size=32)
-train_cfg = dict(type='ResumableTrainLoop', max_iters=1000, val_interval=250)
+train_cfg = dict(type='ResumableTrainLoop', max_iters=1200, val_interval=400)
 optim_wrapper = dict(
     type='AutocastOptimWrapper',
     precision='float32',
@@ -25,4 +26,3 @@ optim_wrapper = dict(
 )
 param_scheduler = [dict(type='CosineAnnealingLR', by_epoch=False, end='@train_cfg.max_iters')]
 auto_scale_lr = dict(enable=False, base_batch_size=32)
-default_hooks = dict(logger=dict(interval=100))

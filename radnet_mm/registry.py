@@ -54,4 +54,4 @@ EVALUATOR = _child(root.EVALUATOR)
 
 VISUALIZERS = _child(root.VISUALIZERS)
 VISBACKENDS = _child(root.VISBACKENDS)
-INFERENCERS = _child(root.INFERENCERS, 'apis', 'apis.proposal_inferencer')
+INFERENCERS = _child(root.INFERENCERS, 'apis')

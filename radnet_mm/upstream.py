@@ -158,7 +158,9 @@ def _roi_align_forward(
     if pool_mode == 0:
         _missing_op("RoIAlign(pool_mode='max')")()
     size = (aligned_height, aligned_width)
-    output.copy_(roi_align(features, rois, size, spatial_scale, sampling_ratio, aligned))
+    output.copy_(
+        roi_align(features.float(), rois.float(), size, spatial_scale, sampling_ratio, aligned)
+    )
 
 
 def _roi_align_backward(

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from radnet_mm.commands._runs import parse_options
+from radnet_mm.commands._runs import importing_stack, parse_options
 from radnet_mm.commands._videos import (
     add_video_arguments,
     chosen_videos,
@@ -54,7 +54,8 @@ def run(args: argparse.Namespace) -> int:
     if not paths:
         print('This shard has no videos.')
         return 0
-    extractor = _build_extractor(args)
+    with importing_stack():
+        extractor = _build_extractor(args)
     _claim_folder(args.out, extractor.record)
 
     def extract(name: str, video: 'VideoSource', threads: int) -> bool:

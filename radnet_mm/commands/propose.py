@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from radnet_mm.commands._outputs import refuse_overwriting
-from radnet_mm.commands._runs import parse_options
+from radnet_mm.commands._runs import importing_stack, parse_options
 from radnet_mm.commands._videos import exit_status
 from radnet_mm.errors import InputError
 
@@ -57,15 +57,17 @@ def run(args: argparse.Namespace) -> int:
 
     from tqdm import tqdm
 
-    from radnet_mm.apis.proposal_inferencer import ProposalInferencer
     from radnet_mm.formats.activitynet import write_results
-    from radnet_mm.hardware import keep_freed_memory
     from radnet_mm.structures.segments import SegmentSet
     from radnet_mm.video import open_video
 
-    keep_freed_memory()
-    options = parse_options(args.cfg_options)
-    inferencer = ProposalInferencer(args.checkpoint, args.device, options, args.encoder_weights)
+    with importing_stack():
+        from radnet_mm.apis.proposal_inferencer import ProposalInferencer
+        from radnet_mm.hardware import keep_freed_memory
+
+        keep_freed_memory()
+        options = parse_options(args.cfg_options)
+        inferencer = ProposalInferencer(args.checkpoint, args.device, options, args.encoder_weights)
     # Asking for the rate loads the encoder, so a fault in it is not blamed on each video.
     fps = inferencer.fps if any(isinstance(each, Path) for each in sources.values()) else 0
     labeler = _build_labeler(args) if args.recognizer else None
@@ -88,9 +90,7 @@ def run(args: argparse.Namespace) -> int:
         from radnet_mm.visualization.proposals import plot_timeline
 
         for name, found in results.videos.items():
-            # A name from inside an HDF5 file could otherwise lead out of the folder.
-            picture = args.timeline / f'{name.replace("../", "__/")}.png'
-            plot_timeline(name, found, results.classes, picture)
+            plot_timeline(name, found, args.timeline, classes=results.classes)
     count = sum(map(len, results.videos.values()))
     print(f'Wrote {count} segments of {len(results.videos)} videos to {args.out}')
     return exit_status(len(results.videos), dict.fromkeys(sources, Path()))

@@ -14,13 +14,19 @@ _DRAWN = 30
 
 
 def plot_timeline(
-    name: str, proposals: VideoSegments, classes: Sequence[str], path: str | Path
+    name: str,
+    proposals: VideoSegments,
+    folder: Path,
+    truth: VideoSegments | None = None,
+    classes: Sequence[str] = (),
 ) -> None:
-    """Draw the best proposals as bars, from the top down."""
+    """Draw the best proposals as bars over grey bands of truth, into `folder/NAME.png`."""
     best = proposals.best_first().take(slice(_DRAWN))
     scores = np.ones(len(best)) if best.scores is None else best.scores
     figure = Figure(figsize=(10, 1.4 + 0.2 * len(best)), layout='constrained')
     axes = figure.subplots()
+    for start, end in () if truth is None else truth.times:
+        axes.axvspan(start, end, facecolor='0.88', edgecolor='0.6', linewidth=0.5, zorder=0)
     starts, ends = best.times.T
     colours = 'C0' if best.labels is None else [f'C{label % 10}' for label in best.labels]
     axes.barh(range(len(best)), ends - starts, left=starts, height=0.7, color=colours)
@@ -29,9 +35,10 @@ def plot_timeline(
     axes.set_yticks(range(len(best)), texts, fontsize=8, parse_math=False)
     axes.set(xlabel='Seconds', ylabel='Score', xlim=(0, proposals.duration))
     axes.set_ylim(max(len(best), 1) - 0.5, -0.5)
-    axes.grid(axis='x', alpha=0.3)
     axes.set_title(f'{name}: the best {len(best)} of {len(proposals)}', parse_math=False)
-    save_figure(figure, path)
+    # A name comes from a file, and must not lead out of the folder.
+    inside = '/'.join(part for part in name.split('/') if part.strip('.'))
+    save_figure(figure, folder / f'{inside}.png')
 
 
 def plot_recall(curves: Mapping[str, RecallCurve], path: str | Path) -> None:

@@ -60,10 +60,13 @@ def test_nms_honours_the_offset(offset, kept):
     assert ops.nms(boxes, torch.tensor([0.5, 0.9]), 0.5, offset)[1].tolist() == kept
 
 
+@needs_lite
 def test_roi_align_matches_torchvision_in_values_and_gradients():
     features = torch.rand(2, 3, 9, 9, requires_grad=True)
     rois = torch.tensor([[1, 2.0, 1, 15, 12], [0, 0, 0, 7, 17]])
     ours = ops.RoIAlign((2, 3), spatial_scale=0.5)(features, rois)
+    halved = ops.RoIAlign((2, 3), spatial_scale=0.5)(features.bfloat16(), rois)
+    torch.testing.assert_close(halved.float(), ours, atol=0.01, rtol=0)
     theirs = torchvision.ops.roi_align(features, rois, (2, 3), 0.5, aligned=True)
     torch.testing.assert_close(ours, theirs)
     gradients = [torch.autograd.grad(each.square().sum(), features) for each in (ours, theirs)]

@@ -86,10 +86,13 @@ def test_each_config_trains_with_every_flag_and_tests(run, tmp_path, config):
     settings = options(run[0], 'data.train_split=training', 'data.test_split=validation')
     flags = ['--work-dir', tmp_path, '--amp', '--seed', 1, '--auto-scale-lr']
     run_command('train', config, *flags, *settings)
-    dump = tmp_path / 'all.pkl'
-    output = run_command('test', config, tmp_path / 'iter_2.pth', '--dump', dump, *settings)
+    dump, drawing = tmp_path / 'all.pkl', ['--show-dir', tmp_path, '--interval', 2]
+    output = run_command(
+        'test', config, tmp_path / 'iter_2.pth', '--dump', dump, *drawing, *settings
+    )
     assert recall_in(output)['AUC'] > 0
     assert dump.exists()
+    assert [path.name for path in tmp_path.glob('*.png')] == ['v5.png']
 
 
 @pytest.fixture(scope='module')

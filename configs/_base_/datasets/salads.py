@@ -10,4 +10,4 @@ data = dict(
     held_out=0.2,
 )
 # Actions fill these videos, so there is no background to balance.
-train_dataloader = dict(batch_size=64, dataset=dict(bin_edges=[0]))
+train_dataloader = dict(batch_size=32, dataset=dict(bin_edges=[0]))

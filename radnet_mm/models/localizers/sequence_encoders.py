@@ -51,6 +51,7 @@ class DilatedConvEncoder(nn.Module):
 
     Args:
         dilations: One for each block.
+        input_dropout: The share of a stream's channels hidden in training.
         dropout: The share of each block's output dropped in training.
     """
 
@@ -59,10 +60,12 @@ class DilatedConvEncoder(nn.Module):
         in_channels: int,
         out_channels: int = 64,
         dilations: Sequence[int] = (1, 2, 4, 8),
+        input_dropout: float = 0.0,
         dropout: float = 0.1,
     ) -> None:
         super().__init__()
         self.out_channels = out_channels
+        self.hide_channels = nn.Dropout1d(input_dropout)
         self.stem = nn.Conv1d(in_channels, out_channels, 1)
         self.blocks = nn.ModuleList(
             nn.Sequential(
@@ -77,7 +80,7 @@ class DilatedConvEncoder(nn.Module):
 
     def forward(self, steps: Tensor) -> Tensor:
         # Steps have unit length, which leaves their entries far smaller than the weights expect.
-        states = self.stem(steps * steps.shape[1] ** 0.5)
+        states = self.stem(self.hide_channels(steps) * steps.shape[1] ** 0.5)
         for block in self.blocks:
             states = states + block(states)
         return states
