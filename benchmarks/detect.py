@@ -81,4 +81,7 @@ def _rows(name: str, inferencer: RADNetInferencer, path: Path, folder: Path) -> 
         detail = f'{whole:.1f} s for {len(frames)} frames; alone: {parts}'
         return row(work, whole / max(seconds.values()), 'x', target, at_most=True, detail=detail)
 
-    return [ratio(share, on_share, 1.5), ratio(usable_cores(), on_all, None)]
+    return [
+        ratio(share, on_share, 1.5 if usable_cores() > 1 else None),
+        ratio(usable_cores(), on_all, None),
+    ]

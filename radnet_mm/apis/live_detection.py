@@ -28,6 +28,9 @@ class LiveDetection:
         labels: The classes to report.
         render: If given, the frames that the model saw are recorded, and `finish` calls this with
             the recording and the tubes on it.
+
+    Attributes:
+        result: What `finish` returns. It is set before the drawing, which could fail.
     """
 
     def __init__(
@@ -44,7 +47,7 @@ class LiveDetection:
         self._labels, self._render = labels, render
         self._numbers = array('q')
         self._stream: TubeStream | None = None
-        self._result: VideoTubes | None = None
+        self.result: VideoTubes | None = None
         self._recording = ExitStack()
         self._folder = TemporaryDirectory(prefix='radnet-') if render else None
 
@@ -68,20 +71,20 @@ class LiveDetection:
 
     def finish(self) -> VideoTubes:
         """Let go of the source, end the tubes that are under way, and return all tubes so far."""
-        if self._result is None:
+        if self.result is None:
             self._feed.close()
             seen = self._stream.finish() if self._stream else VideoTubes(0)
             tubes = self._wanted(seen.tubes)
             on_source = [self._on_source(tube) for tube in tubes]
-            self._result = VideoTubes(
-                self._num_frames, on_source, seen.width, seen.height, self.fps
-            )
+            self.result = VideoTubes(self._num_frames, on_source, seen.width, seen.height, self.fps)
             self._recording.close()
             if self._render and self._folder:
                 with self._folder as folder:
                     if seen.num_frames:
                         self._render(Path(folder, 'live.mp4'), VideoTubes(seen.num_frames, tubes))
-        return self._result
+        return self.result
+
+    close = finish
 
     def _frames(self) -> Iterator[np.ndarray]:
         record = None

@@ -82,7 +82,7 @@ class RADNetInferencer(BaseInferencer):
         self._linker = replace(detector.linker, trim=trim)
         detector.decoding = replace(detector.decoding, frame_detections=frame_detections)
 
-    def __call__(  # type: ignore[override]
+    def __call__(
         self,
         inputs: Video | Sequence[Video],
         return_datasamples: bool = False,
@@ -194,12 +194,12 @@ class RADNetInferencer(BaseInferencer):
             )
         return {self.classes.index(name) for name in names}
 
-    def preprocess(self, inputs: Iterable[VideoSource]) -> Iterator[dict]:  # type: ignore[override]
+    def preprocess(self, inputs: Iterable[VideoSource]) -> Iterator[dict]:
         """Yield each video as a batch for `forward`. Nothing is decoded yet."""
         for video in inputs:
             yield pseudo_collate([self.pipeline({'video': video})])
 
-    def visualize(  # type: ignore[override]
+    def visualize(
         self,
         inputs: Sequence[Video],
         preds: Sequence[ActionDataSample],
@@ -214,13 +214,13 @@ class RADNetInferencer(BaseInferencer):
             for video, pred in zip(inputs, preds, strict=True)
         ]
 
-    def postprocess(  # type: ignore[override]
+    def postprocess(
         self, preds: list[ActionDataSample], visualization: list, return_datasamples: bool = False
     ) -> dict[str, list]:
         predictions = preds if return_datasamples else [self._as_dict(pred) for pred in preds]
         return {'predictions': predictions, 'visualization': visualization}
 
-    def _init_pipeline(self, cfg: list[dict]) -> Callable:  # type: ignore[override]
+    def _init_pipeline(self, cfg: list[dict]) -> Callable:
         # Synthetic shake is for experiments: it would move the boxes off the user's picture.
         steps = [{key: step[key] for key in step if key != 'shake'} for step in copy.deepcopy(cfg)]
         with DefaultScope.overwrite_default_scope(SCOPE):

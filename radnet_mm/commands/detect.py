@@ -6,6 +6,7 @@ import argparse
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -172,17 +173,18 @@ def _detect_live(
     handlers = {int(each): signal.signal(each, stop) for each in (signal.SIGINT, signal.SIGTERM)}
     print('Watching; Ctrl-C ends it.', flush=True)
     try:
-        for tube in live:
-            if _is_shown(tube, args):
-                _print_tube(tube, inferencer.classes, live.fps)
+        with closing(live):
+            for tube in live:
+                if _is_shown(tube, args):
+                    _print_tube(tube, inferencer.classes, live.fps)
     finally:
-        if (found := live.finish()).num_frames:
-            results[_CAMERA] = found
+        if live.result and live.result.num_frames:
+            results[_CAMERA] = live.result
         for number, handler in handlers.items():
             signal.signal(number, handler)
     if not results:
         raise InputError(f'camera {args.camera}: gave no frames')
-    print(f'{found.num_frames} frames; {live.dropped} dropped because the model was busy.')
+    print(f'{results[_CAMERA].num_frames} frames; {live.dropped} dropped as the model was busy.')
 
 
 def _is_shown(tube: Tube, args: argparse.Namespace) -> bool:

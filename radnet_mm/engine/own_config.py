@@ -146,7 +146,7 @@ def _fine_tuning(inherited: dict[str, Any], trained: Description, base: str) -> 
     ours, theirs = inherited['model'], _comparable(trained.model)
     kinds = [
         (ours['type'], _modality(inherited['test_pipeline'])),
-        (theirs.get('type'), _modality(trained.test_pipeline)),
+        (str(theirs.get('type')), _modality(trained.test_pipeline)),
     ]
     if kinds[0] != kinds[1]:
         raise InputError(
@@ -162,6 +162,8 @@ def _fine_tuning(inherited: dict[str, Any], trained: Description, base: str) -> 
     for key, value in changes.items():
         if isinstance(value, dict) and isinstance(ours.get(key), dict):
             changes[key] = {'_delete_': True, **value}
+    if changes.get('backbone', {}).get('type') == 'mmaction.ResNetTSM':
+        changes['backbone']['pretrained2d'] = False  # Else it loads weights though none are named.
     if 'backbone' not in changes and 'init_cfg' in ours.get('backbone', {}):
         changes['backbone'] = {'init_cfg': None}  # The checkpoint replaces these weights.
     return changes

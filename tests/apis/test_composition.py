@@ -16,7 +16,6 @@ from radnet_mm.formats import read_tubes, write_tube_file
 from radnet_mm.shipped import config_path, shipped_configs
 from radnet_mm.structures import TubeSet
 from radnet_mm.video import open_video
-from radnet_mm.weights import read_checkpoint
 from tests.apis.small import CONFIG, options
 from tests.running import run_command
 
@@ -29,6 +28,7 @@ SMALL = {
         'model.backbone.pretrained=None',
         'model.backbone.pretrained2d=False',
         'model.input_size=(48,48)',
+        'model.clip_len=2',
     ],
     'radnet_fpn_focal_jhmdb.py': [
         'model.backbone.base_channels=8',
@@ -123,21 +123,24 @@ def test_mim_trains_a_stock_recogniser_with_our_necks(trained, tmp_path):
         'train_cfg.max_epochs=2',
         *(f'{stage}_dataloader.num_workers=0' for stage in ('train', 'val', 'test')),
     ]
-    checkout = shipped_configs().parent
-    env = {'RADNET_DATA': str(tmp_path), 'PYTHONPATH': str(checkout)}
-    command = ['train', 'mmaction', config_path(RECOGNIZER), '--work-dir', '.', *settings]
-    done = subprocess.run(
-        [sys.executable, '-m', 'mim', *command],
-        cwd=tmp_path,
-        env=os.environ | env,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    weights = read_checkpoint(tmp_path / 'epoch_2.pth')['state_dict']
+    env = {'RADNET_DATA': str(tmp_path), 'PYTHONPATH': str(shipped_configs().parent)}
+
+    def mim(action, *flags):
+        command = ['mim', action, 'mmaction', config_path(RECOGNIZER), '--work-dir', '.', *flags]
+        done = subprocess.run(
+            [sys.executable, '-m', *command, *settings],
+            cwd=tmp_path,
+            env=os.environ | env,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    mim('train')
+    weights = torch.load(tmp_path / 'epoch_2.pth', weights_only=False)['state_dict']
     assert weights['neck.necks.0.offset_convs.1.weight'].any(), 'the offsets start at zero'
-    output = run_command('test', RECOGNIZER, 'epoch_2.pth', *settings, cwd=tmp_path, env=env)
-    assert 'acc/top1' in output
+    assert 'acc/top1' in mim('test', '--checkpoint', 'epoch_2.pth')
 
 
 def test_show_dir_draws_truth_and_detections(trained, tmp_path):

@@ -1,7 +1,7 @@
 """`new_config`, and the path of docs/tutorial.md."""
 
 import re
-import shlex
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,11 +27,17 @@ def new_config(folder, *more, status=0):
     return run_command('new_config', *arguments, cwd=folder, status=status)
 
 
-def tutorial_commands():
-    """The lines of its `sh` blocks, as arguments of `radnet-mm`."""
+def tutorial_commands(folder):
+    """Yield the lines of its `sh` blocks as arguments of `radnet-mm`, as a shell expands them."""
     blocks = re.findall(r'```sh\n(.*?)```', TUTORIAL.read_text(), re.DOTALL)
-    for line in ''.join(blocks).replace('\\\n', '').splitlines():
-        program, *words = shlex.split(line)
+    assignments = []
+    for line in ''.join(blocks).splitlines():
+        if re.match(r'\w+=', line):
+            assignments.append(line)
+            continue
+        script = '\n'.join([*assignments, f"printf '%s\\n' {line}"])
+        expanded = subprocess.check_output(['sh', '-ec', script], cwd=folder, text=True)
+        program, *words = expanded.splitlines()
         assert program in ('mim', 'radnet-mm')
         yield [word for word in words if word != 'radnet_mm']
 
@@ -40,14 +46,13 @@ def test_the_tutorial(trained, tmp_path):
     write_cvat(replace(read_tubes(trained / 'tubes.json'), splits={}), tmp_path / 'labels')
     (tmp_path / 'videos').symlink_to(trained / 'videos')
     (tmp_path / 'new.mp4').symlink_to(trained / 'videos/v6.mp4')
-    commands = list(tutorial_commands())
-    first = ['convert', 'check_dataset', 'new_config', 'train', 'test', 'detect']
-    assert [words[0] for words in commands[:6]] == first
-    for words in commands:
-        words = [re.sub(r'iter_\d+', 'iter_2', word) for word in words]
+    done = []
+    for words in tutorial_commands(tmp_path):
         if words[0] in ('train', 'test'):
             words += ['--cfg-options', *CHEAP, *NARROW, 'model.input_size=(96,96)']
         run_command(*words, cwd=tmp_path)
+        done.append(words[0])
+    assert done[:6] == ['convert', 'check_dataset', 'new_config', 'train', 'test', 'detect']
 
     found, tested = (read_tubes(tmp_path / name) for name in ('tubes.json', 'results.json'))
     assert sorted(found.classes) == ['run', 'walk']

@@ -77,6 +77,7 @@ def export_onnx(runtime):
 
 def two_streams():
     small = {f'{stream}.backbone.base_channels': 8 for stream in ('rgb', 'flow')}
+    small |= {f'{stream}.neck': [dict(type='TemporalMergeNeck')] for stream in ('rgb', 'flow')}
     return disturb(build_model('radnet_r18_jhmdb_two_stream.py', 2, input_size=(96, 96), **small))
 
 
