@@ -22,7 +22,9 @@ class LSTMEncoder(nn.Module):
         nn.init.constant_(input_bias[out_channels : 2 * out_channels], forget_bias)
 
     def forward(self, steps: Tensor) -> Tensor:
-        return self.lstm(steps.transpose(1, 2))[0].transpose(1, 2)
+        # Without bfloat16 instructions, PyTorch 2.1's LSTM fails under a CPU's autocast.
+        with torch.autocast('cpu', enabled=False):
+            return self.lstm(steps.transpose(1, 2).float())[0].transpose(1, 2)
 
     @torch.no_grad()
     def over_windows(self, steps: Tensor, windows: Tensor) -> Tensor:
