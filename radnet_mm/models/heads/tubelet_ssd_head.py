@@ -118,7 +118,7 @@ class TubeletSSDHead(BaseModule):
         if self.use_sigmoid:
             targets = self._actor_labels(truth)[clip, matched] * positive[..., None]
         else:
-            targets = truth.labels[clip, matched].where(positive, self.num_classes)
+            targets = truth.labels[clip, matched].masked_fill(~positive, self.num_classes)
         errors = self.loss_cls(
             logits.flatten(0, 1), targets.flatten(0, 1), reduction_override='none'
         )
@@ -154,7 +154,7 @@ class TubeletSSDHead(BaseModule):
         if self.negative_ratio is None:
             return ~positive
         positives = positive.sum(1, keepdim=True)
-        quota = (positives * self.negative_ratio).where(positives > 0, self.min_negatives)
+        quota = (positives * self.negative_ratio).masked_fill(positives == 0, self.min_negatives)
         order = errors.masked_fill(positive, -math.inf).argsort(dim=1, descending=True)
         within_quota = torch.arange(order.shape[1], device=order.device) < quota
         return torch.zeros_like(positive).scatter_(1, order, within_quota)
