@@ -1,4 +1,4 @@
-"""Four proposal methods on 50 Salads: `python -m benchmarks._salads [METHOD...]`.
+"""Proposal methods on 50 Salads: `python -m benchmarks._salads [METHOD...]`.
 
 Each trains on the same 32 videos. Its checkpoint and suppression are chosen on 8 held-out ones,
 and then it sees the 10 test videos once. A stopped run goes on where it was.
@@ -27,8 +27,9 @@ from radnet_mm.hardware import keep_freed_memory
 from radnet_mm.models.localizers.daps import ProposalSettings
 from radnet_mm.registry import DATASETS, MODELS
 
-_CONFIGS = {'daps': 'daps_50salads.py', 'pairs': 'pairs_50salads.py'}
-_METHODS = ('anchors', 'daps', 'pairs', 'bmn')
+_CONFIGS = {'daps': 'daps_50salads.py', 'overlap': 'daps_50salads.py', 'pairs': 'pairs_50salads.py'}
+_METHODS = ('anchors', 'daps', 'overlap', 'pairs', 'bmn')
+_OPTIONS = {'overlap': {'model.head.assignment': 'overlap', 'optim_wrapper.optimizer.lr': 0.05}}
 _SUPPRESSIONS = [ProposalSettings(0.7), ProposalSettings(0.85)] + [
     ProposalSettings(threshold, sigma) for threshold in (0.85, 0.95) for sigma in (0.4, 1.0, 2.5)
 ]
@@ -72,7 +73,9 @@ def _choose_suppression(model, videos: list, shuffle: bool = False) -> float:
 
 def _train_ours(method: str, folder: Path):
     options = {'work_dir': str(folder / method), 'resume': True, 'randomness.seed': 0}
-    cfg = load_config(_CONFIGS[method], options | {'log_level': 'WARNING'})
+    cfg = load_config(
+        _CONFIGS[method], options | {'log_level': 'WARNING'} | _OPTIONS.get(method, {})
+    )
     checkpoint = folder / method / f'iter_{cfg.train_cfg.max_iters}.pth'
     if not checkpoint.exists():
         VideoRunner.from_cfg(cfg).train()

@@ -37,7 +37,7 @@ from radnet_mm.weights import read_checkpoint
 # What MMEngine says in every run, about nothing that a user chose or can change.
 _NOISE = re.compile(
     '"FileClient"|"HardDiskBackend"|Distributed training is not|paramwise_options'
-    r'|\S+ is skipped since its requires_grad'
+    r'|\S+ is skipped since its requires_grad|`save_param_scheduler` is True'
 )
 
 

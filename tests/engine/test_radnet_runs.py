@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 import torch
 
+from radnet_mm import config_path
 from radnet_mm.engine.checkpoint import load_model
 from radnet_mm.formats import read_tubes, write_tube_file
 from radnet_mm.structures import TubeSet
@@ -141,3 +142,13 @@ def test_a_missing_and_a_cut_video_are_both_named_before_training(tmp_path):
 def test_a_test_overwrites_no_annotations(run):
     arguments = [CONFIG, run / 'iter_40.pth', '--out', run / 'tubes.json', *options(run)]
     assert 'choose another name' in run_command('test', *arguments, status=1)
+
+
+def test_averaged_weights_are_validated_and_tested(run, tmp_path):
+    hook = "custom_hooks = [dict(type='EMAHook', momentum=0.1)]"
+    (tmp_path / 'ema.py').write_text(f'_base_ = {str(config_path(CONFIG))!r}\n{hook}\n')
+    settings = options(run, 'data.held_out=0.3', f'load_from={run / "iter_40.pth"}')
+    trained = run_command('train', 'ema.py', '--work-dir', '.', *settings, cwd=tmp_path)
+    held_out = ['test_dataloader.dataset.held_out=0.3', 'test_dataloader.dataset.subset=held_out']
+    tested = run_command('test', 'ema.py', 'iter_2.pth', *settings, *held_out, cwd=tmp_path)
+    assert scores_in(tested) == scores_in(trained)

@@ -15,6 +15,7 @@ from radnet_mm.apis.proposal_inferencer import ProposalInferencer
 from radnet_mm.engine.config import load_config
 from radnet_mm.errors import InputError
 from radnet_mm.formats.activitynet import read_results
+from radnet_mm.formats.segment_readers import read_segments
 from radnet_mm.video import open_video, write_video
 from tests.engine.test_radnet_runs import free_port
 from tests.footage import panning
@@ -243,3 +244,23 @@ def test_c3d_trains_for_two_steps(footage, tmp_path):
         'default_hooks.checkpoint=None',
     )
     assert re.search(r'\[2/2\] +lr: 3.0000e-03 .* loss: \d', output)
+
+
+def test_published_values_through_the_metric_on_two_processes(shared, tmp_path):
+    folder, truth = shared / 'reference/proposals', shared / 'data/thumos14/test'
+    expected = json.loads((folder / 'expected.json').read_text())
+    for name in read_segments(truth).videos:
+        np.save(tmp_path / f'{name}.npy', np.zeros((1, 1)))
+    torch.save({'state_dict': {}}, tmp_path / 'none.pth')
+    cfg = load_config('daps_c3d_thumos14.py')
+    cfg.custom_imports = dict(imports=['tests.proposals.replay'])
+    cfg.model = dict(type='Replay', results=str(folder / 'results.json'), window=1)
+    cfg.data.update(ann_file=str(truth), place=dict(features=str(tmp_path)), seconds_per_row=1)
+    cfg.metric = dict(
+        max_average_proposals=expected.pop('max_average_proposals'), grid='activitynet'
+    )
+    cfg.dump(tmp_path / 'replay.py')
+    recall = recall_in(
+        on_two_processes('test', 'replay.py', '--checkpoint', 'none.pth', cwd=tmp_path)
+    )
+    assert {key: recall[key] for key in expected} == pytest.approx(expected, abs=0.01)
