@@ -33,7 +33,7 @@ def detect_within(
         found = detect(_VideoPart(video, start, end))
         tubes += [replace(tube, start=tube.start + start) for tube in found.tubes]
         if found.detections is not None:
-            detections.append(found.detections + np.float32([start, 0, 0, 0, 0, 0, 0]))
+            detections.append(found.detections + np.array([start, 0, 0, 0, 0, 0, 0], np.float32))
     tubes.sort(key=lambda tube: -(tube.score or 0))
     joined = np.concatenate(detections) if detections else None
     return VideoTubes(video.num_frames, tubes, video.width, video.height, video.fps, joined)
