@@ -75,7 +75,9 @@ def run_stage(
             runner = RUNNERS.get(cfg.get('runner_type', 'radnet_mm.VideoRunner')).from_cfg(cfg)
     with reporting_mistakes(cfg.filename):
         getattr(runner, stage)()
-    if torch.distributed.is_available() and torch.distributed.is_initialized():
+    # NCCL warns unless it is closed. Closing gloo can deadlock on the GIL in PyTorch 2.1.
+    joined = torch.distributed.is_available() and torch.distributed.is_initialized()
+    if joined and torch.distributed.get_backend() != 'gloo':
         torch.distributed.destroy_process_group()
 
 
