@@ -4,7 +4,7 @@ BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/.installed
 export PATH := $(BIN):$(PATH)
 
-.PHONY: test test-classic lint format demo bench install
+.PHONY: test test-classic lint format demo bench ablation install
 
 test: lint
 	$(BIN)/python -m pytest $(ARGS)
@@ -36,6 +36,13 @@ demo: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# Three seeds for the baseline and the whole model, and one for each row between them.
+ABLATION = $(patsubst %,ablation_r18_jhmdb_%.py,$(1))
+ablation: $(INSTALLED)
+	$(BIN)/radnet-mm experiment $(call ABLATION,act full) --seeds 0 1 2 --one-seed \
+		$(call ABLATION,align align_refine fuse_concat fuse_avg fuse_weighted align_fuse) \
+		--shakes none mild strong --work-dir work_dirs/ablation $(ARGS)
 
 install: $(INSTALLED)
 
