@@ -118,7 +118,8 @@ def _operations_a_clip(model: RADNet, frames: np.ndarray) -> float:
 
     stream = model.stream(320, 240)
     stream.push(frames[: model.chunk_frames])
-    fused = {torch.ops.mkldnn._convolution_pointwise: convolution}
+    ops = torch.ops.mkldnn
+    fused = dict.fromkeys((ops._convolution_pointwise, ops._convolution_pointwise_), convolution)
     with FlopCounterMode(display=False, custom_mapping=fused) as counter:
         stream.push(frames[: model.chunk_frames])
     return counter.get_total_flops() / model.chunk_frames

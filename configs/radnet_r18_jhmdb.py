@@ -7,6 +7,7 @@ _base_ = [
     '_base_/default_runtime.py',
 ]
 
+data = dict(held_out=0.1)
 train_pipeline = [
     dict(type='DecodeClip', modality='@data.modality'),
     dict(type='WarpClip', size='@model.input_size', max_zoom_out=1.5, min_ious=(0, 0.3, 0.5, 0.7)),

@@ -55,6 +55,10 @@ def _fuse(part: Any, dtype: torch.dtype) -> nn.Module:
     if not isinstance(part, FusedConv):
         for name, child in part.named_children():
             setattr(part, name, _fuse(child, dtype))
+    if isinstance(part, nn.Sequential):
+        for first, second in pairwise(part):
+            if isinstance(first, _FusedResidual) and isinstance(second, _FusedResidual):
+                second.may_overwrite_input = True
     return part
 
 
@@ -100,6 +104,10 @@ class _FusedResidual(nn.Module):
     def __init__(self, convs: list[FusedConv], shortcut: nn.Module) -> None:
         super().__init__()
         self.body, self.last, self.shortcut = nn.Sequential(*convs[:-1]), convs[-1], shortcut
+        self.may_overwrite_input = False
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.last(self.body(x), self.shortcut(x))
+        shortcut = self.shortcut(x)
+        if shortcut is x and not self.may_overwrite_input:
+            shortcut = x.clone()
+        return self.last(self.body(x), shortcut)

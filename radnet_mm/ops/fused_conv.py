@@ -25,7 +25,7 @@ class FusedConv(nn.Module):
         self._packed_weights: dict[torch.Size, Tensor] = {}
 
     def forward(self, x: Tensor, shortcut: Tensor | None = None) -> Tensor:
-        """Convolve (N, C, H, W); `shortcut` has the output's shape."""
+        """Convolve (N, C, H, W); `shortcut` has the output's shape, and may be overwritten."""
         conv = self.conv
         x = x.to(conv.weight.dtype).contiguous(memory_format=torch.channels_last)
         if suits_winograd(conv, x):
@@ -58,8 +58,8 @@ class FusedConv(nn.Module):
         activation = 'relu' if self.relu else None
         if shortcut is None:
             return ops._convolution_pointwise(x, *operands, activation or 'none', [], '')
-        return ops._convolution_pointwise.binary(
-            x, shortcut, *operands, 'add', None, activation, [], None
+        return ops._convolution_pointwise_.binary(
+            shortcut, x, *operands, 'add', None, activation, [], None
         )
 
     def _cudnn(self, x: Tensor, shortcut: Tensor | None) -> Tensor:

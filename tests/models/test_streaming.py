@@ -138,3 +138,12 @@ def test_the_inference_copy_is_fused_and_leaves_the_original(device, dtype, tole
         for actual, wanted in zip(fast(clips), expected):
             assert_near(actual, wanted, tolerance)
     assert torch.equal(model(clips)[0], expected[0])
+
+
+@torch.no_grad()
+def test_a_fused_block_leaves_an_input_that_others_may_read():
+    blocks = tiny_radnet().backbone.layer1.eval()
+    x = torch.randn(2, 8, 5, 5).contiguous(memory_format=torch.channels_last)
+    before = x.clone()
+    assert_near(inference_copy(blocks)(x), blocks(before), 1e-5)
+    assert torch.equal(x, before)

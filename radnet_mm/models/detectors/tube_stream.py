@@ -1,15 +1,16 @@
 """One video's way through a detector, a few frames at a time."""
 
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 
 from radnet_mm.errors import InputError
 from radnet_mm.geometry.frame_detections import FrameDetections
-from radnet_mm.models.detectors.decoding import ClipResults, select_tubelets
+from radnet_mm.models.detectors.decoding import select_tubelets
 from radnet_mm.models.layout import Maps
 from radnet_mm.structures import Tube, VideoTubes
 
@@ -55,8 +56,9 @@ class TubeStream:
         self._detections: FrameDetections | None = None
         if model.decoding.frame_detections:
             self._detections = FrameDetections(model.span, model.decoding.frame_nms_threshold)
-        self._link_thread = ThreadPoolExecutor(1)
-        self._in_flight: deque[Future[list[Tube]]] = deque()
+        # One thread each keeps the chunks in order, and lets the two run side by side.
+        self._link_thread, self._frame_thread = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._in_flight: deque[list[Future]] = deque()
 
     @torch.no_grad()
     def push(self, frames: np.ndarray) -> list[Tube]:
@@ -84,7 +86,8 @@ class TubeStream:
         self._recent = tuple(level[num_clips:] for level in levels)
         if num_clips:
             self._detect(levels)
-        return self._collect(leave=_CHUNKS_IN_FLIGHT)
+        # On a CPU the network fills every core, and other threads would only get in its way.
+        return self._collect(leave=_CHUNKS_IN_FLIGHT if self._device.type == 'cuda' else 0)
 
     @torch.no_grad()
     def finish(self) -> VideoTubes:
@@ -95,6 +98,7 @@ class TubeStream:
             self._detect(tuple(level[last_repeated] for level in self._recent))
         self._collect(leave=0)
         self._link_thread.shutdown()
+        self._frame_thread.shutdown()
         tubes = self._tubes + self._linker.finish(self._num_frames)
         detections = self._detections.finish(self._num_frames) if self._detections else None
         return VideoTubes(self._num_frames, tubes, self._width, self._height, self._fps, detections)
@@ -112,28 +116,28 @@ class TubeStream:
         results = select_tubelets(
             scores, corners.reshape(tubelets.shape), model.frame_interval, model.decoding
         )
-        if self._device.type == 'cuda':
-            results = ClipResults(*(part.to('cpu', non_blocking=True) for part in results))
-            copied = torch.cuda.current_stream(self._device).record_event()
-            self._in_flight.append(self._link_thread.submit(self._link, results, copied))
-        else:
-            # The network fills every core; a second thread would only get in its way.
-            linked: Future[list[Tube]] = Future()
-            linked.set_result(self._link(ClipResults(*(part.cpu() for part in results))))
-            self._in_flight.append(linked)
-
-    def _link(self, results: ClipResults, copied: torch.cuda.Event | None = None) -> list[Tube]:
-        if copied is not None:
-            copied.synchronize()
-        arrays = [part.numpy() for part in results]
+        on_gpu = self._device.type == 'cuda'
+        arrays = [part.to('cpu', non_blocking=on_gpu).numpy() for part in results]
+        copied = torch.cuda.current_stream(self._device).record_event() if on_gpu else None
+        jobs = [self._link_thread.submit(_after, copied, self._linker.push, arrays[4:])]
         if self._detections:
-            self._detections.push(*arrays[:4])
-        return self._linker.push(*arrays[4:])
+            jobs.append(
+                self._frame_thread.submit(_after, copied, self._detections.push, arrays[:4])
+            )
+        self._in_flight.append(jobs)
 
     def _collect(self, leave: int) -> list[Tube]:
         """Take the tubes of finished chunks, waiting until at most `leave` chunks remain."""
         ended: list[Tube] = []
-        while self._in_flight and (len(self._in_flight) > leave or self._in_flight[0].done()):
-            ended += self._in_flight.popleft().result()
+        waiting = self._in_flight
+        while waiting and (len(waiting) > leave or all(job.done() for job in waiting[0])):
+            tubes, *_ = [job.result() for job in waiting.popleft()]
+            ended += tubes
         self._tubes += ended
         return ended
+
+
+def _after(copied: torch.cuda.Event | None, push: Callable, arrays: list[np.ndarray]) -> Any:
+    if copied is not None:
+        copied.synchronize()
+    return push(*arrays)
