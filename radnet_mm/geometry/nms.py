@@ -3,7 +3,9 @@
 import numpy as np
 
 from radnet_mm.geometry.jit import kernel
-from radnet_mm.geometry.overlaps import PackedTubes, mean_iou, time_neighbours, tube_iou
+from radnet_mm.geometry.overlaps import PackedTubes, put_in_planes, sum_ious, time_neighbours, tube_iou
+
+_BLOCK = 32
 
 
 def greedy_nms(
@@ -41,30 +43,38 @@ def _greedy_nms(
     threshold: float,
     max_keep: int,
 ) -> np.ndarray:
-    # Kept entries are chained by group, best first, so that an entry meets few others.
+    # A group's kept entries lie in a chain of blocks, best first, each compared in one go.
     buckets = 1
     while buckets < max_keep:
         buckets *= 2
     following = np.full(max_keep + buckets, -1, np.int64)
+    planes = np.empty((max_keep, span, 4, _BLOCK), np.float64)
+    block_groups, sizes = np.empty(max_keep, np.int64), np.zeros(max_keep, np.int64)
+    overlaps = np.empty(_BLOCK, np.float64)
     kept = np.empty(max_keep, np.int64)
-    count = 0
+    count = num_blocks = 0
     for position in range(len(order)):
         if count == max_keep:
             break
         group, row = groups[position], order[position] * span
-        link = max_keep + (group & (buckets - 1))
-        while following[link] >= 0:
-            rival = kept[following[link]]
-            if (
-                groups[rival] == group
-                and mean_iou(boxes, row, boxes, order[rival] * span, span, 1.0) > threshold
-            ):
-                break
+        link, last, suppressed = max_keep + (group & (buckets - 1)), -1, False
+        while following[link] >= 0 and not suppressed:
             link = following[link]
-        if following[link] < 0:
-            following[link] = count
-            kept[count] = position
-            count += 1
+            if block_groups[link] == group:
+                last = link
+                sum_ious(boxes, row, span, planes[link], sizes[link], overlaps)
+                for rival in range(sizes[link]):
+                    suppressed |= overlaps[rival] / span > threshold
+        if suppressed:
+            continue
+        if last < 0 or sizes[last] == _BLOCK:
+            last = following[link] = num_blocks
+            block_groups[last] = group
+            num_blocks += 1
+        put_in_planes(boxes, row, planes[last], sizes[last])
+        sizes[last] += 1
+        kept[count] = position
+        count += 1
     return kept[:count]
 
 
