@@ -49,6 +49,7 @@ def time_training(
             'work_dir': work_dir,
             'log_level': 'ERROR',
             'data.skip_missing': True,
+            'data.held_out': 0.0,
             'train_cfg.max_iters': warm_up + steps,
             'default_hooks.checkpoint': None,
             'param_scheduler': None,

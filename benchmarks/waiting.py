@@ -25,7 +25,14 @@ def measure(shared: Path) -> list[dict]:
                 warm_up=False,
             )
 
-        train = ['train', 'radnet_r18_jhmdb.py', '--work-dir', folder, '--cfg-options']
+        train = [
+            'train',
+            'radnet_r18_jhmdb.py',
+            '--no-validate',
+            '--work-dir',
+            folder,
+            '--cfg-options',
+        ]
         one_step = ['train_cfg.max_iters=1', 'model.backbone.init_cfg=None']
         video = shared / 'data/videos/video_0.mov'
         detect = [

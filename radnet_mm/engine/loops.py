@@ -4,6 +4,7 @@ from mmengine.runner import IterBasedTrainLoop, Runner
 
 from radnet_mm.engine.batches import training_batches
 from radnet_mm.errors import InputError
+from radnet_mm.hardware import usable_cores
 from radnet_mm.registry import LOOPS
 
 _WORKER_SETTINGS = (
@@ -36,7 +37,9 @@ class ResumableTrainLoop(IterBasedTrainLoop):
         settings = dict(dataloader)
         workers = {key: settings.pop(key) for key in _WORKER_SETTINGS if key in settings}
         settings['num_workers'] = 0
-        if not workers.get('num_workers'):
+        if workers.get('num_workers'):  # The batches do not depend on their number.
+            workers['num_workers'] = min(workers['num_workers'], usable_cores())
+        else:
             workers = {}
         workers.setdefault('pin_memory', next(runner.model.parameters()).is_cuda)
         self._worker_settings = workers
