@@ -3,7 +3,13 @@
 import numpy as np
 
 from radnet_mm.geometry.jit import kernel
-from radnet_mm.geometry.overlaps import PackedTubes, put_in_planes, sum_ious, time_neighbours, tube_iou
+from radnet_mm.geometry.overlaps import (
+    PackedTubes,
+    put_in_planes,
+    sum_ious,
+    time_neighbours,
+    tube_iou,
+)
 
 _BLOCK = 32
 
