@@ -1,6 +1,7 @@
 """Layers that MMCV's `conv_cfg` can name."""
 
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from radnet_mm.ops.winograd import best_tile, suits_winograd, transform_kernel, winograd_conv
 from radnet_mm.registry import MODELS
@@ -16,7 +17,15 @@ class FastConv2d(nn.Conv2d):
     """
 
     def forward(self, input: Tensor) -> Tensor:
+        if input.shape[2:] == (1, 1) and self._pads_with_one_ring_of_zeros():
+            # Only the middle tap meets the map. Such a map's memory layout is also ambiguous, and
+            # torch.compile and cuDNN can disagree on it.
+            return F.linear(input.flatten(1), self.weight[:, :, 1, 1], self.bias)[:, :, None, None]
         if not suits_winograd(self, input):
             return super().forward(input)
         out = winograd_conv(input, transform_kernel(self.weight, best_tile(*input.shape[2:])))
         return out if self.bias is None else out + self.bias[:, None, None]
+
+    def _pads_with_one_ring_of_zeros(self) -> bool:
+        shape = self.kernel_size, self.padding, self.dilation, self.groups, self.padding_mode
+        return shape == ((3, 3), (1, 1), (1, 1), 1, 'zeros')

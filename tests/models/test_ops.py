@@ -128,3 +128,8 @@ def test_batched_nms_equals_plain_nms(device, rows, clip_len, max_per_class, max
         expected = sorted(expected, key=lambda entry: -entry[2])[:max_keep]
         count = kept.counts[clip]
         assert list(zip(*(part[clip, :count].tolist() for part in kept[:3]))) == expected
+
+
+def test_fast_conv_on_one_cell():
+    conv, x = FastConv2d(6, 4, 3, padding=1), torch.randn(3, 6, 1, 1)
+    assert_near(conv(x), F.conv2d(x, conv.weight, conv.bias, padding=1), 1e-6)

@@ -7,7 +7,7 @@ from mmcv.cnn import ConvModule
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
-from radnet_mm.models.layers import FAST_CONV
+from radnet_mm.models.layers import FAST_CONV, FastConv2d
 from radnet_mm.models.layout import Maps, fold_time, unfold_time
 from radnet_mm.models.settings import one_of
 from radnet_mm.registry import MODELS
@@ -61,7 +61,7 @@ class GlobalFusionNeck(BaseModule):
 def _embed_net(channels: int, reduction: int) -> nn.Sequential:
     inner = max(channels // reduction, 1)
     # The softmax would cancel a bias. Small weights start the mix even.
-    score = nn.Conv2d(channels, 1, 3, padding=1, bias=False)
+    score = FastConv2d(channels, 1, 3, padding=1, bias=False)
     nn.init.normal_(score.weight, std=1e-3)
     return nn.Sequential(
         ConvModule(channels, inner, 3, padding=1, conv_cfg=FAST_CONV),

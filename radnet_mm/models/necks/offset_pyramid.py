@@ -7,6 +7,7 @@ from mmengine.model import BaseModule
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from radnet_mm.models.layers import FastConv2d
 from radnet_mm.models.layout import Maps, fold_time, stack_time, unfold_time
 from radnet_mm.models.settings import one_of
 from radnet_mm.ops.deform_conv import TAPS, deform_conv3x3
@@ -55,7 +56,7 @@ class OffsetPyramidNeck(BaseModule):
         self.offset_unit = one_of(('cell', 'image'), offset_unit, 'OffsetPyramidNeck.offset_unit')
         self.next_merge = next_merge
         self.offset_convs = nn.ModuleList(
-            nn.Conv2d(clip_len * channels, clip_len * 2 * TAPS, 3, padding=1)
+            FastConv2d(clip_len * channels, clip_len * 2 * TAPS, 3, padding=1)
             for channels in in_channels
         )
         for parameter in self.offset_convs.parameters():
