@@ -41,10 +41,6 @@ def _fuse(part: Any, dtype: torch.dtype) -> nn.Module:
         part.conv1 = FusedConv(part.conv1, part.norm1, True, dtype)
         setattr(part, part.norm1_name, nn.Identity())
         part.relu = nn.Identity()
-    if isinstance(part, nn.Sequential):
-        for first, second in pairwise(part):
-            if isinstance(first, OffsetPyramidNeck) and isinstance(second, TemporalMergeNeck):
-                first.next_merge = second.mode
     if isinstance(part, OffsetPyramidNeck):
         part.deform_convs.to(dtype)
     # Elsewhere a parent may read its convolution's attributes, so it must stay a convolution.
@@ -52,11 +48,12 @@ def _fuse(part: Any, dtype: torch.dtype) -> nn.Module:
         for index, child in enumerate(part):
             if _foldable(child, None):
                 part[index] = FusedConv(child, None, False, dtype)
-    if not isinstance(part, FusedConv):
-        for name, child in part.named_children():
-            setattr(part, name, _fuse(child, dtype))
+    for name, child in part.named_children():
+        setattr(part, name, _fuse(child, dtype))
     if isinstance(part, nn.Sequential):
         for first, second in pairwise(part):
+            if isinstance(first, OffsetPyramidNeck) and isinstance(second, TemporalMergeNeck):
+                first.next_merge = second.mode
             if isinstance(first, _FusedResidual) and isinstance(second, _FusedResidual):
                 second.may_overwrite_input = True
     return part

@@ -3,7 +3,13 @@
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from radnet_mm.ops.winograd import best_tile, suits_winograd, transform_kernel, winograd_conv
+from radnet_mm.ops.winograd import (
+    best_tile,
+    is_padded_3x3,
+    suits_winograd,
+    transform_kernel,
+    winograd_conv,
+)
 from radnet_mm.registry import MODELS
 
 FAST_CONV = dict(type='radnet_mm.FastConv2d')
@@ -17,7 +23,7 @@ class FastConv2d(nn.Conv2d):
     """
 
     def forward(self, input: Tensor) -> Tensor:
-        if input.shape[2:] == (1, 1) and self._pads_with_one_ring_of_zeros():
+        if input.shape[2:] == (1, 1) and is_padded_3x3(self):
             # Only the middle tap meets the map. Such a map's memory layout is also ambiguous, and
             # torch.compile and cuDNN can disagree on it.
             return F.linear(input.flatten(1), self.weight[:, :, 1, 1], self.bias)[:, :, None, None]
@@ -25,7 +31,3 @@ class FastConv2d(nn.Conv2d):
             return super().forward(input)
         out = winograd_conv(input, transform_kernel(self.weight, best_tile(*input.shape[2:])))
         return out if self.bias is None else out + self.bias[:, None, None]
-
-    def _pads_with_one_ring_of_zeros(self) -> bool:
-        shape = self.kernel_size, self.padding, self.dilation, self.groups, self.padding_mode
-        return shape == ((3, 3), (1, 1), (1, 1), 1, 'zeros')

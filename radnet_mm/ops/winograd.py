@@ -28,13 +28,19 @@ _Side = Literal['input', 'output']
 _Bags = tuple[Tensor, Tensor, Tensor]
 
 
+def is_padded_3x3(conv: nn.Conv2d) -> bool:
+    """Say whether this is a dense 3 x 3 convolution with one ring of zeros, at any stride."""
+    shape = conv.kernel_size, conv.padding, conv.dilation, conv.groups, conv.padding_mode
+    return shape == ((3, 3), (1, 1), (1, 1), 1, 'zeros')
+
+
 def suits_winograd(conv: nn.Conv2d, x: Tensor) -> bool:
     """Say whether `winograd_conv` can do this convolution of (N, C, H, W), and do it faster."""
     return (
         x.device.type == 'cpu'
         and compute_dtype(x) == torch.float32
-        and (conv.kernel_size, conv.stride, conv.padding) == ((3, 3), (1, 1), (1, 1))
-        and (conv.dilation, conv.groups, conv.padding_mode) == ((1, 1), 1, 'zeros')
+        and is_padded_3x3(conv)
+        and conv.stride == (1, 1)
         and min(conv.in_channels, conv.out_channels) >= _MIN_CHANNELS
         and min(x.shape[2:]) > 2
         and x[:, 0].numel() >= _MIN_CELLS
