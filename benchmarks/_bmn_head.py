@@ -15,7 +15,9 @@ _GROUPS = 4
 class BMNHead(nn.Module):
     """The network, labels and loss are MMAction2's, with its ActivityNet settings.
 
-    Its Python loop over candidates is replaced by the same rule on tensors, which only helps it.
+    Two changes only help it. Its Python loop over candidates is the same rule on tensors. And its
+    3D convolution is applied before the sampling, which is linear too: the same function at a
+    fraction of the arithmetic, so that its time buys more steps. `stock_forward` is as shipped.
     """
 
     def __init__(self, in_channels: int, steps: int, num_proposals: int = 256) -> None:
@@ -37,9 +39,24 @@ class BMNHead(nn.Module):
                 post_process_top_k=100,
             )
         )
+        self.bmn.x_2d_p.to(memory_format=torch.channels_last)
+        # From (samples, steps) to the map's cells.
+        mask = (
+            self.bmn.sample_mask.view(steps, self.bmn.num_samples, -1).permute(2, 1, 0).flatten(1)
+        )
+        self.register_buffer('sampling', mask.to_sparse(), persistent=False)
+
+    def stock_forward(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        return self.bmn._forward(nn.functional.pad(features, (0, 0, 0, self.padding)))
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        return self.bmn._forward(nn.functional.pad(features, (0, 0, 0, self.padding)))
+        bmn, conv = self.bmn, self.bmn.x_3d_p[0]
+        base = bmn.x_1d_b(nn.functional.pad(features, (0, 0, 0, self.padding)))
+        terms = torch.einsum('ocn,bct->ntbo', conv.weight[..., 0, 0], bmn.x_1d_p(base))
+        cells = torch.sparse.mm(self.sampling, terms.flatten(2).flatten(0, 1))
+        maps = cells.view(self.steps, self.steps, len(base), -1).permute(2, 0, 1, 3).contiguous()
+        maps = (maps + conv.bias).relu_().permute(0, 3, 1, 2)
+        return bmn.x_2d_p(maps), bmn.x_1d_s(base).squeeze(1), bmn.x_1d_e(base).squeeze(1)
 
     def loss(self, features: Tensor, targets: Sequence[np.ndarray]) -> dict[str, Tensor]:
         # BMN cannot label a window with no action.
@@ -49,7 +66,7 @@ class BMNHead(nn.Module):
         return {'loss': self.bmn.loss_cls(*self(features[used]), *labels, self.bmn.bm_mask)[0]}
 
     def predict(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        # A window's sampled features take 134 MB.
+        # A window's map takes 8 MB.
         maps, starts, ends = map(torch.cat, zip(*map(self, features.split(4))))
         first, last = torch.triu_indices(self.steps, self.steps, 1, device=features.device)
         scores = maps[:, :, last - first - 1, first].prod(1)

@@ -35,7 +35,7 @@ _SUPPRESSIONS = [ProposalSettings(0.7), ProposalSettings(0.85)] + [
 ]
 # BMN is judged on held-out videos after each of these shares of its training. The early ones are
 # close together because a fast device overfits long before the time is up.
-_BMN_CHECKS = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 7 / 9, 1)
+_BMN_CHECKS = (1 / 64, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 7 / 9, 1)
 _BMN_RATE_DROP = 7 / 9
 
 
@@ -126,7 +126,7 @@ def main() -> None:
     parser.add_argument('methods', nargs='*', default=_METHODS, help=', '.join(_METHODS))
     parser.add_argument('--work-dir', type=Path, default='work_dirs/salads')
     parser.add_argument('--bmn-minutes', type=float, default=30)
-    parser.add_argument('--bmn-batch-size', type=int, default=16)
+    parser.add_argument('--bmn-batch-size', type=int, default=8)
     parser.add_argument('--videos', type=int, help='score only so many videos, for a quick trial')
     args = parser.parse_args()
     if unknown := set(args.methods) - set(_METHODS):

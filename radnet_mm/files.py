@@ -18,3 +18,9 @@ def atomic_output(path: str | os.PathLike[str]) -> Iterator[Path]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_whole(path: str | os.PathLike[str], content: str | bytes) -> None:
+    """Write bytes, or text as UTF-8, through `atomic_output`."""
+    with atomic_output(path) as partial:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)

@@ -8,6 +8,8 @@ import torch
 
 from radnet_mm.errors import InputError
 
+PRECISIONS = ('auto', 'float32', 'bfloat16')
+
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_MAX = -4
 _LARGEST_INT = 2**31 - 1
@@ -21,6 +23,20 @@ def has_fast_bfloat16(device: torch.device | str) -> bool:
     # PyTorch offers this test only privately, and only since 2.5.
     has_instructions = getattr(torch.cpu, '_is_avx512_bf16_supported', lambda: False)
     return device.type == 'cpu' and has_instructions()
+
+
+def precision_dtype(precision: str, device: torch.device) -> torch.dtype:
+    """The type that one of `PRECISIONS` means here: 'auto' is bfloat16 where that is fast."""
+    if precision == 'auto':
+        return torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
+    return getattr(torch, precision)
+
+
+def autocast_for(device: torch.device, precision: str = 'auto') -> torch.autocast:
+    """The context that computes in this precision."""
+    if precision_dtype(precision, device) == torch.bfloat16:
+        return torch.autocast(device.type, torch.bfloat16)
+    return torch.autocast(device.type, enabled=False)
 
 
 def usable_cores() -> int:

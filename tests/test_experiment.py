@@ -1,10 +1,14 @@
 import json
 
+import numpy as np
 import pytest
+import torch
 
 from radnet_mm.commands._runs import parse_options
+from radnet_mm.engine.checkpoint import load_model
 from radnet_mm.engine.config import load_config, resolve_references
 from radnet_mm.engine.experiment import Trial, summarize
+from radnet_mm.formats import read_tubes
 from radnet_mm.shipped import shipped_configs
 from tests.engine.small_radnet import CONFIG, options, write_data
 from tests.running import run_command
@@ -24,6 +28,34 @@ def test_an_experiment_scores_resumes_and_guards_its_folder(tmp_path):
     assert (folder / 'iter_2.pth').stat().st_mtime_ns == trained
     changed = options(tmp_path, 'model.clip_len=3')
     assert 'other settings' in run_command(*command, *changed, status=1)
+
+
+def test_runs_on_a_frozen_trunk_share_its_maps_and_score_as_whole_models_do(tmp_path):
+    write_data(tmp_path)
+    run_command('train', CONFIG, '--work-dir', tmp_path, *options(tmp_path))
+    trunk, runs = tmp_path / 'iter_2.pth', tmp_path / 'runs'
+    command = ['experiment', CONFIG, '--trunk', trunk, '--work-dir', runs]
+    run_command(*command, '--seeds', 0, 1, *options(tmp_path))
+    assert sorted(len(list(each.glob('*.pt'))) for each in (runs / 'trunk_maps').iterdir()) == [
+        2,
+        7,
+    ]
+
+    folders = [runs / f'radnet_r18_jhmdb/split1_seed{seed}' for seed in (0, 1)]
+    given, first, second = (load_model(each / 'iter_2.pth')[0] for each in (tmp_path, *folders))
+    torch.testing.assert_close(first.backbone.state_dict(), given.backbone.state_dict())
+    assert not torch.equal(first.head.cls_convs[0].weight, second.head.cls_convs[0].weight)
+
+    whole = tmp_path / 'whole.json'
+    run_command('test', CONFIG, folders[0] / 'iter_2.pth', '--out', whole, *options(tmp_path))
+    stored, computed = (
+        np.sort(read_tubes(path).videos['v0'].detections[:, 2])[-20:]
+        for path in (folders[0] / 'tubes_none.json', whole)
+    )
+    np.testing.assert_allclose(stored, computed, rtol=0.03)
+
+    wider = options(tmp_path, 'model.backbone.base_channels=16')
+    assert "config's backbone" in run_command(*command, '--seeds', 2, *wider, status=1)
 
 
 def test_the_summary_gives_the_mean_and_spread(tmp_path):

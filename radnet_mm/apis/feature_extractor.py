@@ -13,12 +13,12 @@ from mmengine.registry import DefaultScope
 
 from radnet_mm.datasets.video_rows import ClipSettings, VideoRows
 from radnet_mm.engine.checkpoint import as_plain_data, without_pretrained
-from radnet_mm.engine.config import dataset_configs
+from radnet_mm.engine.config import recognizer_parts
 from radnet_mm.errors import InputError
 from radnet_mm.files import atomic_output
 from radnet_mm.formats.features import FeatureRecord
 from radnet_mm.formats.tuples import mark_tuples
-from radnet_mm.hardware import checked_device, has_fast_bfloat16
+from radnet_mm.hardware import autocast_for, checked_device, precision_dtype
 from radnet_mm.models.inference_copy import inference_copy
 from radnet_mm.models.localizers import ClipEncoder
 from radnet_mm.registry import SCOPE
@@ -58,8 +58,7 @@ class FeatureExtractor:
         self.record = FeatureRecord(
             self.clips.seconds_per_row, mark_tuples(settings), digest.hexdigest()
         )
-        self._is_bfloat16 = has_fast_bfloat16(self.device)
-        dtype = torch.bfloat16 if self._is_bfloat16 else torch.float32
+        dtype = precision_dtype('auto', self.device)
         self._encoder = inference_copy(encoder.to(self.device), dtype)
         for layer in self._encoder.modules():
             if isinstance(layer, torch.nn.Conv3d):
@@ -69,11 +68,10 @@ class FeatureExtractor:
 
     def encode(self, clips: np.ndarray) -> torch.Tensor:
         """Start on (B, T, H, W, 3) uint8 clips; the (B, C) features stay on the device."""
-        autocast = torch.autocast(self.device.type, torch.bfloat16, enabled=self._is_bfloat16)
         pixels = torch.from_numpy(clips)
         if self.device.type == 'cuda':
             pixels = pixels.pin_memory()
-        with self._lock, torch.no_grad(), autocast:
+        with self._lock, torch.no_grad(), autocast_for(self.device):
             return self._encoder(pixels.to(self.device, non_blocking=True))
 
     def rows(self, video: VideoSource) -> VideoRows:
@@ -131,18 +129,3 @@ def encoder_settings(cfg: Config) -> dict[str, Any]:
         if key in recognizer
     }
     return dict(recognizer=parts, clips=clips, weights=None)
-
-
-def recognizer_parts(cfg: Config) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    """The model and the test pipeline of an MMAction2 recogniser's config."""
-    settings = cfg.to_dict()
-    model = settings.get('model') or {}
-    datasets = [each for stage in ('test', 'val') for each in dataset_configs(settings, stage)]
-    pipeline = datasets[0]['pipeline'] if datasets else settings.get('test_pipeline', [])
-    is_recognizer = str(model.get('type')).endswith(('Recognizer2D', 'Recognizer3D'))
-    if not is_recognizer or not any('Sample' in step['type'] for step in pipeline):
-        raise InputError(
-            f'{cfg.filename}: expected a Recognizer2D or Recognizer3D, with a test pipeline that '
-            'samples frames'
-        )
-    return model, pipeline

@@ -1,7 +1,7 @@
 """Running a tube detector only on the proposed parts of a long video."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -9,8 +9,7 @@ import numpy as np
 from radnet_mm.errors import InputError
 from radnet_mm.structures import VideoTubes
 from radnet_mm.video import VideoSource
-
-_PIXELS_AT_ONCE = 1 << 26
+from radnet_mm.video.part import VideoPart
 
 
 def detect_within(
@@ -30,7 +29,7 @@ def detect_within(
         raise InputError(f'{video.path} has no frame rate, which times in seconds need; give fps')
     tubes, detections = [], []
     for start, end in frame_spans(times, margin, video.fps, video.num_frames):
-        found = detect(_VideoPart(video, start, end))
+        found = detect(VideoPart(video, start, end))
         tubes += [replace(tube, start=tube.start + start) for tube in found.tubes]
         if found.detections is not None:
             detections.append(found.detections + np.array([start, 0, 0, 0, 0, 0, 0], np.float32))
@@ -50,23 +49,3 @@ def frame_spans(times: np.ndarray, margin: float, fps: float, num_frames: int) -
         elif first < last:
             spans.append([first, last])
     return spans
-
-
-class _VideoPart(VideoSource):
-    def __init__(self, video: VideoSource, start: int, end: int) -> None:
-        self._video, self._frames = video, range(start, end)
-        self.path, self.fps = video.path, video.fps
-        self.width, self.height = video.width, video.height
-
-    @property
-    def num_frames(self) -> int:
-        return len(self._frames)
-
-    def frames(self) -> Iterator[np.ndarray]:
-        # Each read seeks to a key frame, so they are as long as memory allows.
-        count = max(_PIXELS_AT_ONCE // (self.width * self.height), 1)
-        for first in range(0, self.num_frames, count):
-            yield from self._video.read(self._frames[first : first + count])
-
-    def _read_sorted(self, indices: list[int]) -> list[np.ndarray]:
-        return list(self._video.read([self._frames[index] for index in indices]))

@@ -18,7 +18,7 @@ from torch.overrides import TorchFunctionMode
 
 from radnet_mm.engine.checkpoint import Description
 from radnet_mm.errors import InputError
-from radnet_mm.files import atomic_output
+from radnet_mm.files import write_whole
 from radnet_mm.models import ClipPreprocessor, TubeDetector
 from radnet_mm.models.layout import Maps
 from radnet_mm.models.localizers import DAPs
@@ -68,8 +68,7 @@ def export_onnx(
         stored = onnx.load_from_string(graph)
         facts = json.dumps({'version': FORMAT_VERSION, **export.facts})
         onnx.helper.set_model_props(stored, {'radnet_mm': facts})
-        with atomic_output(folder / name) as partial:
-            partial.write_bytes(stored.SerializeToString())
+        write_whole(folder / name, stored.SerializeToString())
     return [folder / name for name in export.graphs], difference
 
 
@@ -102,6 +101,7 @@ def _as_shares(tubelets: Tensor, detector: TubeDetector) -> Tensor:
 
 
 def _export_detector(model: TubeDetector, description: Description) -> _Export:
+    model.require_one_stage('An ONNX export')
     width, height = model.input_size
     streams = [part for part in model.children() if isinstance(part, TubeDetector)] or [model]
     preprocessors: list[ClipPreprocessor] = [stream.data_preprocessor for stream in streams]

@@ -136,7 +136,8 @@ class RADNetInferencer(BaseInferencer):
         (sample,) = self.forward(batch)
         kept = [label if label in labels else -1 for label in range(len(self.classes))]
         found = sampled.on_all_frames(sample.pred_tubes.relabelled(np.array(kept)))
-        return replace(found, tubes=sorted(found.tubes, key=lambda tube: -(tube.score or 0)))
+        tubes = [tube for tube in found.tubes if (tube.score or 0) >= (pred_score_thr or 0)]
+        return replace(found, tubes=sorted(tubes, key=lambda tube: -(tube.score or 0)))
 
     def live(
         self,
@@ -159,6 +160,7 @@ class RADNetInferencer(BaseInferencer):
             render: An MP4 to write at the end, of the frames that the model saw and their tubes.
             max_waiting: The most frames that may wait for the model.
         """
+        self.model.require_one_stage('Live detection')
         labels = self.labels_of(classes)
         check_rate(fps)
         self._set_threshold(pred_score_thr)
@@ -231,6 +233,8 @@ class RADNetInferencer(BaseInferencer):
         if threshold is not None and not 0 <= threshold <= 1:
             raise InputError(f'A score threshold is from 0 to 1, not {threshold}')
         least = self._linker.min_score if threshold is None else threshold
+        if self.model.relabels:  # A weak tube may yet become a strong one.
+            least = min(least, self._linker.min_score)
         self.model.linker = replace(self._linker, min_score=least)
 
     def _watched(self, video: VideoSource, title: str) -> VideoSource:

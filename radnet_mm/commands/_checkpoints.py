@@ -6,19 +6,13 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
+from radnet_mm.commands._runs import add_cfg_options
 from radnet_mm.errors import InputError
 
 
 def add_checkpoint_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--checkpoint', required=True, help='a path, URL or hf:// address')
-    parser.add_argument(
-        '--cfg-options',
-        nargs='+',
-        action='extend',
-        default=[],
-        metavar='KEY=VALUE',
-        help="change the model's settings, as in model.linker.min_length=5",
-    )
+    add_cfg_options(parser, "change the model's settings, as in model.linker.min_length=5")
     parser.add_argument(
         '--import',
         dest='imports',

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from radnet_mm.errors import InputError
-from radnet_mm.files import atomic_output
+from radnet_mm.files import write_whole
 
 
 def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
@@ -21,5 +21,4 @@ def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | N
 def write_report(entries: dict[str, Any], path: Path) -> None:
     """Write `score`'s report.json."""
     report = {'format': 'radnet-report', 'version': 1, **entries}
-    with atomic_output(path) as partial:
-        partial.write_text(json.dumps(report, indent=1) + '\n', encoding='utf-8')
+    write_whole(path, json.dumps(report, indent=1) + '\n')

@@ -15,15 +15,16 @@ if TYPE_CHECKING:
     from mmengine.config import Config
 
 
+def add_cfg_options(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument(
+        '--cfg-options', nargs='+', action='extend', default=[], metavar='KEY=VALUE', help=purpose
+    )
+
+
 def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--work-dir', help='for logs and checkpoints (default: work_dirs/CONFIG)')
-    parser.add_argument(
-        '--cfg-options',
-        nargs='+',
-        action='extend',
-        default=[],
-        metavar='KEY=VALUE',
-        help='change settings of the config, as in train_cfg.max_iters=100 or key="[a,b]"',
+    add_cfg_options(
+        parser, 'change settings of the config, as in train_cfg.max_iters=100 or key="[a,b]"'
     )
     parser.add_argument(
         '--launcher',

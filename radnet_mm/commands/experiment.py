@@ -1,9 +1,11 @@
 """Train and score configs over splits, seeds and camera shake, and print the means."""
 
 import argparse
+from functools import partial
 from itertools import product
 from pathlib import Path
 
+from radnet_mm.commands._runs import add_cfg_options, parse_options
 from radnet_mm.errors import InputError
 
 
@@ -28,6 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar='SHARE',
         help='score on this share of the training videos instead of the test split, for tuning',
     )
+    parser.add_argument(
+        '--trunk',
+        metavar='CHECKPOINT',
+        help='freeze this backbone, store its maps, and train only necks and heads: far quicker',
+    )
     parser.add_argument('--jobs', type=int, default=1, help='runs at a time, sharing the cores')
     parser.add_argument(
         '--work-dir',
@@ -35,14 +42,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=Path('work_dirs/experiment'),
         help='the same command resumes from what is here',
     )
-    parser.add_argument(
-        '--cfg-options', nargs='+', action='extend', default=[], metavar='KEY=VALUE', help='for all'
-    )
+    add_cfg_options(parser, 'change settings of all the configs')
 
 
 def run(args: argparse.Namespace) -> int:
-    from radnet_mm.commands._runs import parse_options
     from radnet_mm.engine.experiment import Trial, run_trials, summarize
+    from radnet_mm.engine.frozen_trunk import FrozenTrunkTrial
 
     if args.jobs < 1:
         raise InputError(f'--jobs {args.jobs}: use 1 or more')
@@ -51,8 +56,9 @@ def run(args: argparse.Namespace) -> int:
         *product(args.configs, args.splits, args.seeds),
         *product(args.one_seed, args.splits, args.seeds[:1]),
     ]
+    settle = partial(FrozenTrunkTrial.plan, trunk=args.trunk) if args.trunk else Trial.plan
     trials = [
-        Trial.plan(config, split, seed, args.held_out, options, args.shakes, args.work_dir)
+        settle(config, split, seed, args.held_out, options, args.shakes, args.work_dir)
         for config, split, seed in dict.fromkeys(plan)
     ]
     failed = run_trials(trials, args.jobs)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from radnet_mm.commands._runs import importing_stack
 from radnet_mm.errors import InputError
-from radnet_mm.files import atomic_output
+from radnet_mm.files import write_whole
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,6 +36,5 @@ def run(args: argparse.Namespace) -> None:
 
     splits = args.train_split, args.test_split
     text = own_config(args.annotations, args.videos, args.base, args.checkpoint, *splits)
-    with atomic_output(args.out) as partial:
-        partial.write_text(text, encoding='utf-8')
+    write_whole(args.out, text)
     print(f'Wrote {args.out}. Train with:\n  mim train radnet_mm {shlex.quote(str(args.out))}')

@@ -116,9 +116,8 @@ def _find_sources(inputs: list[Path]) -> 'dict[str, Path | Features]':
 
 def _build_labeler(args: argparse.Namespace) -> 'SegmentLabeler':
     from radnet_mm.apis.segment_labeler import SegmentLabeler
-    from radnet_mm.formats.reading import located, read_bytes
+    from radnet_mm.formats.class_names import read_class_names
 
     config, checkpoint, names = args.recognizer
-    with located(names):
-        classes = [line.strip() for line in read_bytes(names).decode().splitlines() if line.strip()]
+    classes = list(read_class_names(names, 0).values())
     return SegmentLabeler(config, checkpoint, classes, args.device)

@@ -122,6 +122,14 @@ class TubeDataset(BaseActionDataset):
         """Name a video in which one actor has two labels at once, if there is one."""
         return next((name for name, v in self.videos.items() if has_multi_label(v.tubes)), None)
 
+    @force_full_init
+    def annotated_videos(self) -> list[tuple[VideoSource, VideoTubes]]:
+        """Each video with its annotations, in its own pixels."""
+        return [
+            (video, self.videos[name].resized(video.width, video.height))
+            for name, video in self._sources
+        ]
+
     def load_data_list(self) -> np.ndarray:
         """Open the videos, and return (M, 2) rows of video number and first frame."""
         # Training checks the held-out videos too, so that one message names every fault.

@@ -17,6 +17,7 @@ from torch import nn
 from radnet_mm import __version__
 from radnet_mm.engine.config import merge_options, nested_dicts, reporting_mistakes
 from radnet_mm.errors import InputError
+from radnet_mm.files import atomic_output
 from radnet_mm.formats.tuples import mark_tuples, restore_tuples
 from radnet_mm.registry import SCOPE
 from radnet_mm.weights import read_checkpoint
@@ -96,6 +97,14 @@ def load_model(
     load_exactly(model, checkpoint, source)
     description = Description(cfg.to_dict()['model'], stored.test_pipeline, stored.metainfo)
     return model.to(device).eval(), description
+
+
+def write_checkpoint(weights: Mapping[str, Any], description: Description, out: str | Path) -> None:
+    """Save what `load_model` reads."""
+    checkpoint: dict[str, Any] = dict(state_dict=weights)
+    description.write_into(checkpoint)
+    with atomic_output(out) as partial:
+        torch.save(checkpoint, partial)
 
 
 def weights_of(checkpoint: Mapping[str, Any]) -> dict[str, torch.Tensor]:

@@ -117,6 +117,21 @@ def dataset_configs(cfg: Config | dict, stage: str) -> list[dict]:
     return [part for part in nested_dicts(loader.get('dataset')) if 'pipeline' in part]
 
 
+def recognizer_parts(cfg: Config) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """The model and the test pipeline of an MMAction2 recogniser's config."""
+    settings = cfg.to_dict()
+    model = settings.get('model') or {}
+    datasets = [each for stage in ('test', 'val') for each in dataset_configs(settings, stage)]
+    pipeline = datasets[0]['pipeline'] if datasets else settings.get('test_pipeline', [])
+    is_recognizer = str(model.get('type')).endswith(('Recognizer2D', 'Recognizer3D'))
+    if not is_recognizer or not any('Sample' in step['type'] for step in pipeline):
+        raise InputError(
+            f'{cfg.filename}: expected a Recognizer2D or Recognizer3D, with a test pipeline that '
+            'samples frames'
+        )
+    return model, pipeline
+
+
 def lacks_classes(cfg: Config) -> bool:
     """Whether the model has a `num_classes=None` to fill in."""
     return any(part.get('num_classes', 0) is None for part in nested_dicts(cfg.model))

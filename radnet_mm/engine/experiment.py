@@ -25,7 +25,7 @@ from radnet_mm.engine.config import (
 from radnet_mm.engine.runner import VideoRunner
 from radnet_mm.errors import InputError
 from radnet_mm.evaluation.functional.tube_tables import Table
-from radnet_mm.files import atomic_output
+from radnet_mm.files import write_whole
 from radnet_mm.motion.shake import strength_value
 
 _SHOWN = ('frame_mAP@0.5', 'video_mAP@0.2', 'video_mAP@0.5', 'video_mAP@0.5:0.95')
@@ -50,6 +50,7 @@ class Trial:
         options: Mapping[str, Any],
         shakes: Sequence[str],
         work_dir: Path,
+        **fields: Any,
     ) -> 'Trial':
         """Settle every setting, so that a mistake shows before any training starts."""
         cfg = load_config(config, options)
@@ -73,18 +74,26 @@ class Trial:
             test.load_from = str(folder / f'iter_{training.train_cfg.max_iters}.pth')
             test.test_evaluator.outfile = str(folder / f'tubes_{shake}.json')
             tests[shake] = test.to_dict()
-        return cls(name, folder, training.to_dict(), tests)
+        return cls(name, folder, training.to_dict(), tests, **fields)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {**self.training, 'work_dir': None}
+
+    @property
+    def test_pipeline(self) -> list[dict[str, Any]]:
+        return self.training['test_dataloader']['dataset']['pipeline']
 
     def claim_folder(self) -> None:
         """Refuse to take a run with other settings for this one."""
         record = self.folder / 'settings.json'
-        settings = json.dumps({**self.training, 'work_dir': None}, indent=1, default=str)
+        settings = json.dumps(self.settings, indent=1, default=str)
         if record.exists() and record.read_text() != settings:
             raise InputError(
                 f'{self.folder} holds a run with other settings (see {record.name}). Choose '
                 'another --work-dir, or delete that folder.'
             )
-        _write(record, settings)
+        write_whole(record, settings)
 
     def metrics_file(self, shake: str) -> Path:
         return self.folder / f'metrics_{shake}.json'
@@ -98,9 +107,16 @@ class Trial:
         for shake, test in self.tests.items():
             if self.metrics_file(shake).exists():
                 continue
-            if not Path(test['load_from']).exists():
-                self._runner(self.training).train()
-            _write(self.metrics_file(shake), json.dumps(self._runner(test).test(), indent=1))
+            if not (checkpoint := Path(test['load_from'])).exists():
+                self.train(checkpoint)
+            write_whole(self.metrics_file(shake), json.dumps(self.test(test), indent=1))
+
+    def train(self, checkpoint: Path) -> None:
+        """Train until `checkpoint` exists."""
+        self._runner(self.training).train()
+
+    def test(self, settings: dict[str, Any]) -> dict[str, float]:
+        return self._runner(settings).test()
 
     def _runner(self, settings: dict[str, Any]) -> VideoRunner:
         cfg = QuickConfig(settings, cfg_text=' ', filename=f'{self.name}.py')
@@ -152,8 +168,3 @@ def summarize(trials: Sequence[Trial]) -> Table:
 def _mean(values: Sequence[float]) -> str:
     spread = f' +- {statistics.stdev(values):.1f}' if len(values) > 1 else ''
     return f'{statistics.mean(values):.1f}{spread}'
-
-
-def _write(path: Path, text: str) -> None:
-    with atomic_output(path) as partial:
-        partial.write_text(text)

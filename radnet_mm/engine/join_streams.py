@@ -1,13 +1,11 @@
 """A `TwoStreamRADNet` checkpoint from two streams that were trained apart."""
 
 from pathlib import Path
-from typing import Any
 
 import torch
 
-from radnet_mm.engine.checkpoint import Description, load_model
+from radnet_mm.engine.checkpoint import Description, load_model, write_checkpoint
 from radnet_mm.errors import InputError
-from radnet_mm.files import atomic_output
 
 _MUST_AGREE = ('clip_len', 'frame_interval', 'input_size')
 
@@ -21,6 +19,8 @@ def join_streams(rgb_source: str | Path, flow_source: str | Path, out: str | Pat
     ):
         if [step.get('modality', 'rgb') for step in about.test_pipeline] != [wanted]:
             raise InputError(f'{source} is no {wanted} stream. Give the RGB checkpoint first.')
+        if about.model.get('recognizer'):
+            raise InputError(f'{source} has a recogniser. Join the streams first, then add one.')
     different = [key for key in _MUST_AGREE if getattr(rgb, key) != getattr(flow, key)]
     if rgb_about.classes != flow_about.classes:
         different.append('classes')
@@ -40,7 +40,4 @@ def join_streams(rgb_source: str | Path, flow_source: str | Path, out: str | Pat
     )
     pipeline = [{**flow_about.test_pipeline[0], 'modality': 'rgb+flow'}]
     weights = {**rgb.state_dict(prefix='rgb.'), **flow.state_dict(prefix='flow.')}
-    checkpoint: dict[str, Any] = dict(state_dict=weights)
-    Description(model, pipeline, rgb_about.metainfo).write_into(checkpoint)
-    with atomic_output(out) as partial:
-        torch.save(checkpoint, partial)
+    write_checkpoint(weights, Description(model, pipeline, rgb_about.metainfo), out)

@@ -11,11 +11,9 @@ from mmengine.optim import OptimWrapper
 from torch import nn
 from torch.optim import Optimizer
 
-from radnet_mm.errors import InputError
-from radnet_mm.hardware import has_fast_bfloat16
+from radnet_mm.hardware import PRECISIONS, autocast_for, has_fast_bfloat16, precision_dtype
+from radnet_mm.models.settings import one_of
 from radnet_mm.registry import OPTIM_WRAPPERS
-
-_PRECISIONS = ('auto', 'float32', 'bfloat16')
 
 
 @OPTIM_WRAPPERS.register_module()
@@ -36,28 +34,22 @@ class AutocastOptimWrapper(OptimWrapper):
         accumulative_counts: int = 1,
         clip_grad: dict | None = None,
     ) -> None:
-        if precision not in _PRECISIONS:
-            raise InputError(f'optim_wrapper.precision is {precision!r}; use one of {_PRECISIONS}')
+        one_of(PRECISIONS, precision, 'optim_wrapper.precision')
         device = optimizer.param_groups[0]['params'][0].device
         _merge_equal_groups(optimizer)
         _fuse(optimizer, device)
         super().__init__(optimizer, accumulative_counts, clip_grad)
         self.grad_norm: torch.Tensor | None = None
-        self._device_type = device.type
-        is_fast = has_fast_bfloat16(device)
-        self.precision = precision
-        if precision == 'auto':
-            self.precision = 'bfloat16' if is_fast else 'float32'
+        self._device = device
+        self.precision = str(precision_dtype(precision, device)).removeprefix('torch.')
         print_log(f'Training in {self.precision} on {device}', 'current')
-        if self.precision == 'bfloat16' and not is_fast:
+        if self.precision == 'bfloat16' and not has_fast_bfloat16(device):
             message = 'This hardware only emulates bfloat16; float32 is several times faster'
             print_log(message, 'current', logging.WARNING)
 
     @contextmanager
     def optim_context(self, model: nn.Module) -> Iterator[None]:
-        enabled = self.precision == 'bfloat16'
-        autocast = torch.autocast(self._device_type, torch.bfloat16 if enabled else None, enabled)
-        with super().optim_context(model), autocast:
+        with super().optim_context(model), autocast_for(self._device, self.precision):
             yield
 
     def _clip_grad(self) -> None:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from radnet_mm.engine.checkpoint import Description, weights_of
 from radnet_mm.errors import InputError
-from radnet_mm.files import atomic_output
+from radnet_mm.files import write_whole
 from radnet_mm.weights import read_checkpoint
 
 
@@ -29,8 +29,7 @@ def publish(source: str | Path, out: Path, half: bool = False) -> str:
         buffer = io.BytesIO()
         torch.save(stripped, buffer)
         content = buffer.getvalue()
-    with atomic_output(out) as partial:
-        partial.write_bytes(content)
+    write_whole(out, content)
     return hashlib.sha256(content).hexdigest()
 
 

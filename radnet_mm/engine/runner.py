@@ -116,7 +116,7 @@ class VideoRunner(Runner):
         super().load_or_resume()
         prepare: Any = getattr(self.bare_model, 'prepare_training', None)
         if self._trains and prepare is not None:
-            prepare(list(_leaf_datasets(self.train_dataloader.dataset)))
+            prepare(list(leaf_datasets(self.train_dataloader.dataset)))
 
     def _maybe_compile(self, target: str) -> None:
         """Compile the network's parts. The whole step has boxes whose number keeps changing."""
@@ -263,13 +263,14 @@ def _reduce_to_plain_data(checkpoint: dict[str, Any]) -> None:
             checkpoint[key] = as_plain_data(checkpoint[key])
 
 
-def _leaf_datasets(dataset: Any) -> Iterator[Any]:
+def leaf_datasets(dataset: Any) -> Iterator[Any]:
+    """The data sets inside any of MMEngine's wrappers."""
     inner = getattr(dataset, 'datasets', None) or [getattr(dataset, 'dataset', None)]
     if inner[0] is None:
         yield dataset
     else:
         for each in inner:
-            yield from _leaf_datasets(each)
+            yield from leaf_datasets(each)
 
 
 def _network_parts(module: nn.Module) -> Iterator[nn.Module]:

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from radnet_mm.errors import InputError
-from radnet_mm.files import atomic_output
+from radnet_mm.files import write_whole
 from radnet_mm.formats.limits import MAX_FRAMES
 from radnet_mm.formats.reading import PathLike, decode_json, located, read_bytes
 from radnet_mm.formats.text_tables import Numbers, read_rows
@@ -161,9 +161,8 @@ class FeatureRecord:
     weights_sha256: str = ''
 
     def write(self, folder: Path) -> None:
-        with atomic_output(folder / RECORD_NAME) as partial:
-            entries = {'format': _FORMAT, 'version': _VERSION, **asdict(self)}
-            partial.write_text(json.dumps(entries, indent=1) + '\n')
+        entries = {'format': _FORMAT, 'version': _VERSION, **asdict(self)}
+        write_whole(folder / RECORD_NAME, json.dumps(entries, indent=1) + '\n')
 
     @staticmethod
     def parse(content: bytes) -> 'FeatureRecord':

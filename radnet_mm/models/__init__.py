@@ -14,6 +14,7 @@ from radnet_mm.models.necks import (
     SSDExtrasNeck,
     TemporalMergeNeck,
 )
+from radnet_mm.models.recognizers import TubeRecognizer, XCLIPBackbone
 from radnet_mm.models.task_modules import TubeletAssigner, TubeletCoder, TubeLinker
 
 __all__ = [
@@ -28,10 +29,12 @@ __all__ = [
     'TemporalMergeNeck',
     'TubeDetector',
     'TubeLinker',
+    'TubeRecognizer',
     'TubeStream',
     'TubeletAssigner',
     'TubeletCoder',
     'TubeletSSDHead',
     'TwoStreamRADNet',
+    'XCLIPBackbone',
     'inference_copy',
 ]

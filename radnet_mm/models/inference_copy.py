@@ -17,12 +17,15 @@ Model = TypeVar('Model', bound=nn.Module)
 
 
 @torch.no_grad()
-def inference_copy(model: Model, dtype: torch.dtype = torch.float32) -> Model:
+def inference_copy(
+    model: Model, dtype: torch.dtype = torch.float32, without: nn.Module | None = None
+) -> Model:
     """Return a copy with norms folded, layers fused and their weights in `dtype`.
 
     Parts that this function does not know stay as they are, so run a bfloat16 copy under autocast.
+    The part `without` is None in the copy.
     """
-    fast = copy.deepcopy(model)
+    fast = copy.deepcopy(model, {id(without): None})
     fast.eval()
     fast.requires_grad_(False)
     for part in fast.modules():

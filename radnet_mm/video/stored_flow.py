@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 
 from radnet_mm.errors import InputError
-from radnet_mm.files import atomic_output
+from radnet_mm.files import write_whole
 from radnet_mm.video.flow import LEVELS_PER_PIXEL, MEASURED_SIDE, ZERO_LEVEL, FlowMeter
 from radnet_mm.video.folder import FrameFolder
 from radnet_mm.video.parallel import ordered_map
@@ -85,8 +85,7 @@ def extract_flow(video: VideoSource, folder: Path, method: str, workers: int = 1
     partial = folder.with_name(f'.partial-{folder.name}')
     if partial.exists() and _read_record(partial) != record:
         shutil.rmtree(partial)
-    with atomic_output(partial / RECORD) as path:
-        path.write_text(json.dumps(record, indent=1))
+    write_whole(partial / RECORD, json.dumps(record, indent=1))
     _write_images(video, partial, method, workers)
     partial.rename(folder)
     return True

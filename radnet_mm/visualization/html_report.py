@@ -22,7 +22,7 @@ from radnet_mm.evaluation.functional.tube_tables import (
     model_table,
     motion_table,
 )
-from radnet_mm.files import atomic_output
+from radnet_mm.files import write_whole
 
 _VIDEO_CURVES = (0.2, 0.5)
 _WORST_VIDEOS = 25
@@ -49,8 +49,7 @@ def write_html_report(
         curve_names=['frames at 0.5', *(f'tubes at {level}' for level in _VIDEO_CURVES)],
         models={name: _model_section(model, classes, protocol) for name, model in models.items()},
     )
-    with atomic_output(path) as partial:
-        partial.write_text(page, encoding='utf-8', errors='replace')
+    write_whole(path, page.encode(errors='replace'))
 
 
 def _motion_section(motion: Mapping[str, Sequence[MotionBin]]) -> dict[str, Any]:

@@ -71,10 +71,9 @@ def test_the_flow_stream_starts_from_the_rgb_filters(streams):
     with DefaultScope.overwrite_default_scope('radnet_mm'):
         flow = MODELS.build(config)
         flow.init_weights()
-    grey = torch.randn(1, 1, 16, 16)
-    assert_near(
-        flow.backbone.conv1(grey.repeat(1, 10, 1, 1)), rgb.conv1(grey.repeat(1, 3, 1, 1)), 1e-5
-    )
+    flows = torch.randn(5, 2, 16, 16)
+    picture = torch.cat([1.5 * flows.mean(0), torch.zeros(1, 16, 16)])
+    assert_near(flow.backbone.conv1(flows.view(1, 10, 16, 16)), rgb.conv1(picture[None]), 1e-5)
 
 
 def test_offsets_are_drawn_beside_the_added_shake(streams):

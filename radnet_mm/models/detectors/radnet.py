@@ -35,6 +35,7 @@ class RADNet(TubeDetector):
         neck: Necks that run for each clip.
         offset_loss_weight: Beyond the paper: teach the offsets the shake that `ShakeClip` added.
         move_anchors: Beyond the paper: move each frame's anchor by its mean offset.
+        recognizer: Beyond the paper: config of a `TubeRecognizer`.
         cuda_graphs: Whether a GPU replays the forward and backward pass as one captured graph.
             Switch it off for parts that wait for the host or change shape between steps.
     """
@@ -50,6 +51,7 @@ class RADNet(TubeDetector):
         input_size: Sequence[int] = (300, 300),
         offset_loss_weight: float = 0.0,
         move_anchors: bool = False,
+        recognizer: dict | None = None,
         cuda_graphs: bool = True,
         linker: dict | None = None,
         test_cfg: dict | None = None,
@@ -61,7 +63,7 @@ class RADNet(TubeDetector):
         )
         self.backbone = MODELS.build(backbone)
         self._backbone_is_3d = any(isinstance(part, nn.Conv3d) for part in self.backbone.modules())
-        self._mixes_frames = self._backbone_is_3d or hasattr(self.backbone, 'num_segments')
+        self.mixes_frames = self._backbone_is_3d or hasattr(self.backbone, 'num_segments')
 
         width, height = input_size
         channels = self.data_preprocessor.num_channels
@@ -70,7 +72,7 @@ class RADNet(TubeDetector):
             self.backbone.eval()
             maps = self._run_backbone(probe)
             self.frame_neck, maps = _build_necks(frame_neck, maps)
-            self.num_frame_features = 1 if self._mixes_frames else len(maps)
+            self.num_frame_features = 1 if self.mixes_frames else len(maps)
             self.neck, maps = _build_necks(neck, maps)
         self.offset_loss_weight, self.move_anchors = offset_loss_weight, move_anchors
         self._reads_offsets = bool(offset_loss_weight or move_anchors)
@@ -89,6 +91,7 @@ class RADNet(TubeDetector):
         for part in self.modules():
             if isinstance(part, nn.Conv2d):
                 part.to(memory_format=torch.channels_last)
+        self.set_recognizer(recognizer)
         self._graphed_loss = GraphedLoss() if cuda_graphs else None
         self.train()
 
@@ -108,18 +111,22 @@ class RADNet(TubeDetector):
 
     def prepare_training(self, datasets: Sequence[Any]) -> None:
         """Refuse labels that this head cannot learn, before training starts."""
-        if self.head.use_sigmoid:
-            return
         for dataset in datasets:
-            if video := dataset.find_multi_label():
+            if not self.head.use_sigmoid and (video := dataset.find_multi_label()):
                 raise InputError(
                     f'{dataset.ann_file}: in {video} one actor has two labels at once, and a '
                     'softmax can learn only one. Set model.head.loss_cls.use_sigmoid=True.'
                 )
+        super().prepare_training(datasets)
 
     def frame_features(self, frames: Tensor) -> Maps:
-        frames = self.data_preprocessor.normalize(frames)
-        return (frames,) if self._mixes_frames else self.frame_neck(self._run_backbone(frames))
+        if self.mixes_frames:
+            return (self.data_preprocessor.normalize(frames),)
+        return self.frame_neck(self.backbone_maps(frames))
+
+    def backbone_maps(self, frames: Tensor) -> Maps:
+        """Return what enters `frame_neck`, for (B, C, T, H, W) pixels from 0 to 255."""
+        return self._run_backbone(self.data_preprocessor.normalize(frames))
 
     def score_clips(self, features: Maps) -> tuple[Tensor, Tensor]:
         logits, deltas, motion = self._head_outputs(features)
@@ -127,11 +134,14 @@ class RADNet(TubeDetector):
 
     def clip_maps(self, features: Maps) -> Maps:
         """Return the maps that enter `neck`, from clips of `frame_features`."""
-        return self.frame_neck(self._run_backbone(features[0])) if self._mixes_frames else features
+        return self.frame_neck(self._run_backbone(features[0])) if self.mixes_frames else features
 
-    def _loss(self, clips: Tensor, *parts: Tensor) -> dict[str, Tensor]:
-        truth = TubeletBatch(*parts)
-        logits, deltas, motion = self._head_outputs(self.frame_features(clips))
+    def _loss(self, clips: Tensor, *truth: Tensor) -> dict[str, Tensor]:
+        return self.loss_by_features(self.frame_features(clips), TubeletBatch(*truth))
+
+    def loss_by_features(self, features: Maps, truth: TubeletBatch) -> dict[str, Tensor]:
+        """Return the losses of clips of `frame_features`."""
+        logits, deltas, motion = self._head_outputs(features)
         losses = self.head.loss_by_feat(
             logits, deltas, truth, motion if self.move_anchors else None
         )
@@ -158,7 +168,7 @@ class RADNet(TubeDetector):
         if self._backbone_is_3d:
             return _as_maps(self.backbone(clips))
         frames = fold_time(clips)
-        if self._mixes_frames:
+        if self.mixes_frames:
             frames = frames.contiguous()  # TSM reshapes with view().
         return tuple(
             unfold_time(level, clips.shape[2]) for level in _as_maps(self.backbone(frames))
@@ -166,12 +176,14 @@ class RADNet(TubeDetector):
 
 
 def _spread_rgb_filters(conv: nn.Conv2d, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
-    """Give every input channel the mean filter, scaled so that the responses keep their size."""
+    """Give x the red filters and y the green ones, as in a flow image, shared among the images.
+
+    The network then starts by seeing the mean flow as a picture. One filter for both would make
+    motion along a diagonal invisible.
+    """
     filters, channels = state.get(f'{prefix}weight'), conv.in_channels
     if filters is not None and filters.shape[1] == 3 != channels:
-        state[f'{prefix}weight'] = (
-            filters.sum(1, keepdim=True).repeat_interleave(channels, 1) / channels
-        )
+        state[f'{prefix}weight'] = filters[:, torch.arange(channels) % 2] * (3 / channels)
 
 
 def _as_maps(output: Tensor | Sequence[Tensor]) -> Maps:

@@ -1,9 +1,10 @@
 """What all tubelet detectors share: the way from a video to its tubes."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,15 +13,16 @@ from mmengine.model import BaseModel
 from torch import Tensor
 
 from radnet_mm.errors import InputError
-from radnet_mm.hardware import has_fast_bfloat16
+from radnet_mm.hardware import PRECISIONS, autocast_for, precision_dtype
 from radnet_mm.models.batches import TubeletBatch
 from radnet_mm.models.detectors.decoding import DecodingSettings
 from radnet_mm.models.detectors.tube_stream import TubeStream
 from radnet_mm.models.inference_copy import inference_copy
 from radnet_mm.models.layout import Maps
+from radnet_mm.models.recognizers import TubeRecognizer
 from radnet_mm.models.scratch import Scratch
 from radnet_mm.models.settings import one_of
-from radnet_mm.registry import TASK_UTILS
+from radnet_mm.registry import MODELS, TASK_UTILS
 from radnet_mm.structures import VideoTubes
 
 # Input pixels of one chunk: enough to fill the device, few enough to stay near its caches.
@@ -50,6 +52,9 @@ class TubeDetector(BaseModel):
         input_size: Width and height in pixels that frames are resized to.
         linker: Config of the `TubeLinker`.
         test_cfg: Fields of `InferenceSettings`.
+
+    Attributes:
+        recognizer: The `TubeRecognizer` that relabels the tubes of whole videos, if there is one.
     """
 
     num_classes: int
@@ -77,8 +82,32 @@ class TubeDetector(BaseModel):
         self.input_size = tuple(input_size)
         self.linker = TASK_UTILS.build({'type': 'TubeLinker', **(linker or {})})
         self.decoding = InferenceSettings(**(test_cfg or {}))
-        one_of(('auto', 'float32', 'bfloat16'), self.decoding.precision, 'test_cfg.precision')
+        one_of(PRECISIONS, self.decoding.precision, 'test_cfg.precision')
+        self.recognizer: TubeRecognizer | None = None
         self._copies: dict[tuple, TubeDetector] = Scratch()
+
+    def set_recognizer(self, config: dict | None) -> None:
+        """Build the stage, or go without. A subclass calls this once it knows `num_classes`."""
+        defaults = dict(type='radnet_mm.TubeRecognizer', num_classes=self.num_classes)
+        self.recognizer = MODELS.build({**defaults, **config}) if config else None
+
+    @property
+    def relabels(self) -> bool:
+        """Whether a recogniser has a say in the scores, for which it needs the whole video."""
+        return self.recognizer is not None and self.recognizer.weight > 0
+
+    def require_one_stage(self, use: str) -> None:
+        """Refuse a use that would silently leave the recogniser out."""
+        if self.relabels:
+            raise InputError(
+                f"{use} cannot run this model's recogniser. Set model.recognizer.weight=0 to use "
+                'its detector alone.'
+            )
+
+    def prepare_training(self, datasets: Sequence[Any]) -> None:
+        """Do what the training data call for before the first step."""
+        if self.recognizer is not None:
+            self.recognizer.fit(pair for each in datasets for pair in each.annotated_videos())
 
     def forward(self, inputs: Any, data_samples: Any = None, mode: str = 'tensor') -> Any:
         """Modes 'loss' and 'tensor' take (B, C, K, H, W) pixels; 'predict' takes videos."""
@@ -105,7 +134,11 @@ class TubeDetector(BaseModel):
         for video, sample in zip(videos, data_samples, strict=True):
             height, width = sample.ori_shape
             chunks = video.chunks(self.chunk_frames)
-            sample.pred_tubes = self.detect(chunks, width, height, sample.get('fps'))
+            found = self.detect(chunks, width, height, sample.get('fps'))
+            if self.recognizer is not None and self.relabels:
+                with self.autocast():
+                    found = self.recognizer.relabel(video.video, found, self.linker.min_score)
+            sample.pred_tubes = found
         return data_samples
 
     def detect(
@@ -121,11 +154,16 @@ class TubeDetector(BaseModel):
     def stream(self, width: int, height: int, fps: float | None = None) -> TubeStream:
         """Start on a video, with a faster copy of this model as it is now."""
         tensors = [*self.parameters(), *self.buffers()]
-        state = self.decoding, self.linker, *((t.data_ptr(), t._version) for t in tensors)
+        state = self.inference_dtype, *((t.data_ptr(), t._version) for t in tensors)
         if state not in self._copies:
             self._copies.clear()
-            self._copies[state] = inference_copy(self, self.inference_dtype)
-        return TubeStream(self._copies[state], width, height, fps)
+            self._copies[state] = inference_copy(self, self.inference_dtype, self.recognizer)
+        fast = copy.copy(self._copies[state])  # A stream keeps the settings that it began with.
+        fast.linker = self.linker
+        # Relabelled tubes replace the frame detections.
+        wanted = self.decoding.frame_detections and not self.relabels
+        fast.decoding = replace(self.decoding, frame_detections=wanted)
+        return TubeStream(fast, width, height, fps)
 
     def train(self, mode: bool = True) -> 'TubeDetector':
         # Weight averaging swaps values in without a new version, and then sets the mode.
@@ -135,14 +173,11 @@ class TubeDetector(BaseModel):
     @property
     def inference_dtype(self) -> torch.dtype:
         """The type that `test_cfg.precision` means on this model's device."""
-        if self.decoding.precision != 'auto':
-            return getattr(torch, self.decoding.precision)
-        return torch.bfloat16 if has_fast_bfloat16(self.data_preprocessor.device) else torch.float32
+        return precision_dtype(self.decoding.precision, self.data_preprocessor.device)
 
     def autocast(self) -> torch.autocast:
         """Return the context in which an inference copy runs."""
-        wanted = self.inference_dtype == torch.bfloat16
-        return torch.autocast(self.data_preprocessor.device.type, torch.bfloat16, enabled=wanted)
+        return autocast_for(self.data_preprocessor.device, self.decoding.precision)
 
     @property
     def chunk_frames(self) -> int:

@@ -77,10 +77,15 @@ class TubeStream:
         pixels = pixels.to(self._device, non_blocking=True)
         with self._model.autocast():
             features = self._model.frame_features(pixels.permute(3, 0, 1, 2)[None])
+        return self.push_features(features)
+
+    @torch.no_grad()
+    def push_features(self, features: Maps) -> list[Tube]:
+        """As `push`, for the (1, C, N, H, W) maps that `frame_features` made of the frames."""
         levels = tuple(level[0].permute(1, 2, 3, 0) for level in features)
+        self._num_frames += len(levels[0])
         if self._recent:
             levels = tuple(torch.cat(pair) for pair in zip(self._recent, levels, strict=True))
-        self._num_frames += len(frames)
 
         num_clips = max(len(levels[0]) - self._model.span + 1, 0)
         self._recent = tuple(level[num_clips:] for level in levels)

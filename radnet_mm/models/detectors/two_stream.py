@@ -24,6 +24,7 @@ class TwoStreamRADNet(TubeDetector):
         rgb, flow: Configs of two `RADNet`s with the same anchors. This model's `clip_len`,
             `frame_interval` and `input_size` replace theirs.
         flow_weight: The flow stream's share of a score.
+        recognizer: Config of a `TubeRecognizer` for the fused tubes.
     """
 
     def __init__(
@@ -34,6 +35,7 @@ class TwoStreamRADNet(TubeDetector):
         clip_len: int = 2,
         frame_interval: int = 1,
         input_size: Sequence[int] = (300, 300),
+        recognizer: dict | None = None,
         linker: dict | None = None,
         test_cfg: dict | None = None,
         data_preprocessor: dict | None = None,
@@ -49,6 +51,7 @@ class TwoStreamRADNet(TubeDetector):
             self.rgb.head.anchors, self.flow.head.anchors
         ):
             raise InputError('model.rgb and model.flow need the same classes and anchors.')
+        self.set_recognizer(recognizer)
 
     def loss(self, clips: Tensor, truth: TubeletBatch) -> dict[str, Tensor]:
         colours, flows = self._split(clips)
@@ -59,6 +62,7 @@ class TwoStreamRADNet(TubeDetector):
         """See `RADNet.prepare_training`."""
         self.rgb.prepare_training(datasets)
         self.flow.prepare_training(datasets)
+        super().prepare_training(datasets)
 
     def frame_features(self, frames: Tensor) -> Maps:
         colours, flows = self._split(frames)

@@ -1,16 +1,13 @@
 """Any MMAction2 recogniser or backbone as a function from a clip to a vector."""
 
 import copy
-from collections.abc import Iterator
-from typing import Any
 
 import torch
 from mmaction.models import Recognizer2D
 from torch import Tensor, nn
 
-from radnet_mm.errors import InputError, some_names
+from radnet_mm.models.recognizers.backbones import load_all, tensors_in
 from radnet_mm.registry import MODELS
-from radnet_mm.weights import read_checkpoint
 
 
 @MODELS.register_module()
@@ -34,17 +31,8 @@ class ClipEncoder(nn.Module):
     def init_weights(self) -> None:
         if self.weights is None:
             self.recognizer.init_weights()
-            return
-        checkpoint = read_checkpoint(self.weights)
-        stored = checkpoint.get('state_dict', checkpoint)
-        stored = {key.removeprefix('backbone.'): value for key, value in stored.items()}
-        try:
-            missing = self.recognizer.backbone.load_state_dict(stored, strict=False).missing_keys
-        except RuntimeError as error:
-            raise InputError(f'{self.weights}: {str(error).splitlines()[1].strip()}') from error
-        # Old files have no step counts.
-        if missing := [key for key in missing if not key.endswith('num_batches_tracked')]:
-            raise InputError(f"{self.weights} lacks the backbone's {some_names(missing)}")
+        else:
+            load_all(self.recognizer.backbone, self.weights, 'backbone.')
 
     def forward(self, clips: Tensor) -> Tensor:
         """Return (B, C) features of (B, T, H, W, 3) RGB clips of 0 to 255."""
@@ -53,7 +41,7 @@ class ClipEncoder(nn.Module):
         if not is_2d:
             inputs = inputs.transpose(1, 2)[:, None]
         outputs, _ = self.recognizer.extract_feat(inputs, stage='backbone')
-        pooled = [each.reshape(*each.shape[:2], -1).mean(2) for each in _tensors_in(outputs)]
+        pooled = [each.reshape(*each.shape[:2], -1).mean(2) for each in tensors_in(outputs)]
         features = torch.cat(pooled, dim=1)
         return features.unflatten(0, (len(clips), -1)).mean(1).float()
 
@@ -68,11 +56,3 @@ class ClipEncoder(nn.Module):
             rows /= preprocessor.std.flatten().repeat(width)
             return rows.view_as(pixels)
         return pixels
-
-
-def _tensors_in(outputs: Any) -> Iterator[Tensor]:
-    if isinstance(outputs, Tensor):
-        yield outputs
-    else:
-        for each in outputs:
-            yield from _tensors_in(each)

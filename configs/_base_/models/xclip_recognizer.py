@@ -1,0 +1,24 @@
+"""Relabels tubes with X-CLIP, frozen as Kinetics-400 left it. Needs `radnet_mm[xclip]`."""
+
+model = dict(
+    recognizer=dict(
+        type='TubeRecognizer',
+        model=dict(
+            type='Recognizer3D',
+            backbone=dict(type='radnet_mm.XCLIPBackbone'),
+            data_preprocessor=dict(
+                type='ActionDataPreprocessor',
+                mean=[123.675, 116.28, 103.53],
+                std=[58.395, 57.12, 57.375],
+                format_shape='NCTHW',
+            ),
+        ),
+        pretrained='hf://microsoft/xclip-base-patch32',
+        pipeline=[
+            dict(type='UniformSample', clip_len=8, test_mode=True),
+            dict(type='Resize', scale=(224, 224), keep_ratio=False),
+            dict(type='FormatShape', input_format='NCTHW'),
+            dict(type='PackActionInputs'),
+        ],
+    )
+)

@@ -1,0 +1,63 @@
+"""A checkpoint with a `TubeRecognizer`, from a detector that was trained without one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+from mmengine.registry import DATASETS, DefaultScope
+
+from radnet_mm.engine import config
+from radnet_mm.engine.checkpoint import load_model, without_pretrained, write_checkpoint
+from radnet_mm.engine.runner import leaf_datasets
+from radnet_mm.errors import InputError, some_names
+from radnet_mm.hardware import keep_freed_memory
+from radnet_mm.models import TubeDetector
+from radnet_mm.registry import SCOPE
+
+
+def add_recognizer(
+    source: str | Path,
+    cfg: Config,
+    out: str | Path,
+    device: str = 'cpu',
+    recognizer_classes: Sequence[str] | None = None,
+) -> None:
+    """Give the detector in `source` the `model.recognizer` of `cfg`.
+
+    Args:
+        recognizer_classes: The names of the outputs of the recogniser's head, to use that head.
+            Otherwise a classifier is fitted to the training data of `cfg`.
+    """
+    keep_freed_memory()
+    cfg = config.resolve_references(cfg)
+    settings: dict[str, Any] = cfg.to_dict().get('model', {}).get('recognizer') or {}
+    if not settings.get('pretrained'):
+        raise InputError(f'{cfg.filename} has no model.recognizer with pretrained weights')
+    detector, about = load_model(source)
+    if not isinstance(detector, TubeDetector):
+        raise InputError(
+            f'{source} holds a {type(detector).__name__}, which is no tubelet detector'
+        )
+    if recognizer_classes is not None:
+        if unknown := [name for name in about.classes if name not in recognizer_classes]:
+            raise InputError(
+                f"The recogniser has no class for the detector's {some_names(unknown)}"
+            )
+        settings['labels'] = [recognizer_classes.index(name) for name in about.classes]
+    plain = without_pretrained(settings)
+
+    with DefaultScope.overwrite_default_scope(SCOPE), config.reporting_mistakes(cfg.filename):
+        detector.set_recognizer({**plain, 'pretrained': settings['pretrained']})
+        assert detector.recognizer is not None
+        detector.recognizer.init_weights()
+        detector.to(device)
+        if settings.get('labels') is None:
+            config.set_classes(cfg, about.classes)
+            for each in config.dataset_configs(cfg, 'train'):
+                each['cache_gb'] = 0  # Each frame is read once at most.
+            datasets = leaf_datasets(DATASETS.build(cfg.train_dataloader.dataset))
+            detector.prepare_training(list(datasets))
+    described = replace(about, model={**about.model, 'recognizer': plain})
+    write_checkpoint(detector.cpu().state_dict(), described, out)

@@ -1,0 +1,57 @@
+"""Groups the tubes that follow one person. A detector gives one for each class that it suspects."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from radnet_mm.geometry.jit import kernel
+from radnet_mm.geometry.overlaps import PackedTubes, time_neighbours, tube_iou
+from radnet_mm.structures import Tube
+
+
+class Actor(NamedTuple):
+    """One person over a run of frames."""
+
+    tube: Tube  # The best of the group, with its boxes moved to the group's mean.
+    scores: np.ndarray  # (classes,) the best score of each class in the group, or 0.
+
+
+def group_actors(tubes: Sequence[Tube], num_classes: int, min_iou: float) -> list[Actor]:
+    """Each scored tube, best first, takes the free ones whose tube IoU with it is `min_iou`."""
+    ranked = sorted(tubes, key=lambda tube: -(tube.score or 0))
+    packed = PackedTubes.from_tubes(ranked)
+    leaders = _leaders(packed, *time_neighbours(packed, packed, min_iou), float(min_iou))
+    groups: dict[int, list[Tube]] = {}
+    for leader, tube in zip(leaders.tolist(), ranked, strict=True):
+        groups.setdefault(leader, []).append(tube)
+    return [_merged(group, num_classes) for group in groups.values()]
+
+
+@kernel
+def _leaders(
+    tubes: PackedTubes, by_start: np.ndarray, first: np.ndarray, stop: np.ndarray, min_iou: float
+) -> np.ndarray:
+    leaders = np.full(len(by_start), -1)
+    for i in range(len(leaders)):
+        if leaders[i] < 0:
+            leaders[i] = i
+            for j in by_start[first[i] : stop[i]]:
+                if leaders[j] < 0 and tube_iou(tubes, i, tubes, j, 1.0, 1) >= min_iou:
+                    leaders[j] = i
+    return leaders
+
+
+def _merged(group: list[Tube], num_classes: int) -> Actor:
+    best = group[0]
+    sums, weights = np.zeros((len(best.boxes), 4)), np.zeros((len(best.boxes), 1))
+    scores = np.zeros(num_classes)
+    for tube in group:
+        score = max(tube.score or 0, 1e-9)
+        start, end = max(tube.start, best.start), min(tube.end, best.end)
+        shared = slice(start - best.start, end - best.start)
+        sums[shared] += score * tube.boxes[start - tube.start : end - tube.start]
+        weights[shared] += score
+        scores[tube.label] = max(scores[tube.label], score)
+    boxes = (sums / weights).astype(np.float32)
+    return Actor(Tube(best.label, best.start, boxes, best.score), scores)

@@ -1,0 +1,164 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from sklearn.linear_model import LogisticRegression
+from torch import nn
+
+from radnet_mm.errors import InputError
+from radnet_mm.geometry.actors import group_actors
+from radnet_mm.models import TubeRecognizer, XCLIPBackbone
+from radnet_mm.models.recognizers import VideoRecognizer
+from radnet_mm.models.recognizers.linear_probe import fit_linear
+from radnet_mm.registry import MODELS
+from radnet_mm.structures import Tube, VideoTubes
+from radnet_mm.video.in_memory import FramesInMemory
+
+PIPELINE = [
+    dict(type='DecordInit'),
+    dict(type='UniformSample', clip_len=4, test_mode=True),
+    dict(type='DecordDecode'),
+    dict(type='Resize', scale=(32, 32), keep_ratio=False),
+    dict(type='FormatShape', input_format='NCTHW'),
+    dict(type='PackActionInputs'),
+]
+PREPROCESSOR = dict(type='ActionDataPreprocessor', format_shape='NCTHW')
+PIXELS = dict(
+    type='Recognizer3D', backbone=dict(type='radnet_mm.Pixels'), data_preprocessor=PREPROCESSOR
+)
+RED, BLUE, FADING = range(3)
+LEFT, RIGHT = (10, 20, 40, 50), (110, 20, 140, 50)
+
+
+@MODELS.register_module()
+class Pixels(nn.Identity):
+    """A backbone whose features are the colours."""
+
+
+def still(label, box, score=None, start=0, length=12):
+    return Tube(label, start, np.tile(np.array(box, np.float32), (length, 1)), score)
+
+
+def film(*tubes, length=12):
+    frames = np.zeros((length, 70, 160, 3), np.uint8)
+    for tube in tubes:
+        left, top, right, bottom = tube.boxes[0].astype(int)
+        level = np.linspace(250, 0, len(tube.boxes))[:, None, None] if tube.label == FADING else 125
+        frames[tube.start : tube.end, top:bottom, left:right, 2 * (tube.label == BLUE)] = level
+    return FramesInMemory(frames), VideoTubes(length, list(tubes), 160, 70)
+
+
+def fitted(**settings):
+    stage = TubeRecognizer(3, PIXELS, PIPELINE, **settings)
+    stage.fit([film(still(label, box)) for label in range(3) for box in (LEFT, RIGHT)])
+    return stage
+
+
+def test_tubes_of_one_person_become_one_actor():
+    near = np.add(LEFT, 3)
+    tubes = [
+        still(1, near, 0.2),
+        still(0, LEFT, 0.6),
+        still(1, LEFT, 0.1, start=2, length=8),
+        still(2, RIGHT, 0.3),
+        still(0, LEFT, 0.05, start=100),
+    ]
+    first, second, later = group_actors(tubes, 3, 0.5)
+    np.testing.assert_allclose(first.scores, [0.6, 0.2, 0])
+    np.testing.assert_allclose(first.tube.boxes[[0, 5], 0], [10 + 3 * 2 / 8, 10 + 3 * 2 / 9])
+    np.testing.assert_array_equal(second.tube.boxes, tubes[3].boxes)
+    assert later.tube.start == 100 and group_actors([], 3, 0.5) == []
+
+
+def test_the_probe_is_scikit_learns_regression():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(4, size=80)
+    blocks = [rng.normal(size=(80, n)) * scale + labels[:, None] for n, scale in ((5, 3), (2, 1))]
+    layer = nn.Linear(7, 4)
+    fit_linear(layer, blocks, (1, 0.5), labels, penalty=0.1)
+    scaled = np.hstack([w * x / np.sqrt(x.var(0).sum()) for x, w in zip(blocks, (1, 0.5))])
+    expected = LogisticRegression(C=10, tol=1e-8).fit(scaled, labels).predict_proba(scaled)
+    found = layer(torch.from_numpy(np.hstack(blocks)).float()).softmax(1).detach()
+    np.testing.assert_allclose(found, expected, atol=2e-3)
+
+
+@pytest.mark.parametrize('left, right', [(RED, BLUE), (BLUE, FADING), (FADING, RED)])
+def test_each_actor_gets_the_class_of_its_own_crop(left, right):
+    video, _ = film(still(left, LEFT), still(right, RIGHT))
+    wrong = [still((left + 1) % 3, LEFT, 0.8), still((right + 1) % 3, RIGHT, 0.5)]
+    found = fitted().relabel(video, VideoTubes(12, wrong, detections=np.zeros((1, 7))), 0)
+    assert found.detections is None
+    for box, label, presence in ((LEFT, left, 0.8), (RIGHT, right, 0.5)):
+        own = [tube for tube in found.tubes if tube.boxes[0, 0] == box[0]]
+        assert max(own, key=lambda tube: tube.score).label == label
+        assert sum(tube.score for tube in own) == pytest.approx(presence)
+
+
+def test_a_faint_actor_keeps_its_scores():
+    video, _ = film(still(RED, LEFT))
+    (tube,) = fitted().relabel(video, VideoTubes(12, [still(BLUE, LEFT, 0.02)]), 0.01).tubes
+    assert (tube.label, tube.score) == (BLUE, 0.02)
+
+
+def test_a_long_tube_is_judged_in_parts():
+    parts = [still(label, LEFT, start=12 * n) for n, label in enumerate((RED, BLUE, BLUE))]
+    video, _ = film(*parts, length=36)
+    shares = fitted(max_frames=12).probabilities(video, still(0, LEFT, length=36))
+    np.testing.assert_allclose(shares, [1 / 3, 2 / 3, 0], atol=0.05)
+
+
+@pytest.mark.parametrize('box', [(0, 0, 160, 70), (159, 69, 159, 69), (-30, -30, 5, 5)])
+def test_any_box_on_one_frame_can_be_judged(box):
+    shares = fitted().probabilities(film()[0], still(0, box, length=1))
+    assert shares.sum() == pytest.approx(1)
+
+
+def test_it_is_fitted_again_only_to_other_tubes():
+    stage, videos = fitted(), [film(still(RED, LEFT)), film(still(BLUE, LEFT))]
+    swapped = [(v, replace(t, tubes=[still(1 - t.tubes[0].label, LEFT)])) for v, t in videos]
+    stage.fit(swapped)
+    assert stage.probabilities(videos[0][0], still(0, LEFT)).argmax() == BLUE
+    stage.classifier.weight.zero_()
+    stage.fit(swapped)
+    assert not stage.classifier.weight.any()
+
+
+def test_a_recognisers_own_head_is_read_in_the_detectors_order():
+    head = dict(type='I3DHead', in_channels=3, num_classes=4)
+    stage = TubeRecognizer(2, dict(PIXELS, cls_head=head), PIPELINE, labels=[3, 1])
+    layer = stage.recognizer.model.cls_head.fc_cls
+    layer.weight.copy_(torch.tensor([[0.0, 0, 0], [0, 0, 1], [0, 0, 0], [1, 0, 0]]))
+    for label in (RED, BLUE):
+        video, truth = film(still(label, LEFT))
+        assert stage.train().probabilities(video, truth.tubes[0])[label] > 0.99
+    with pytest.raises(InputError, match='4 places'):
+        TubeRecognizer(2, dict(PIXELS, cls_head=head), PIPELINE, labels=[4, 1])
+
+
+def test_a_2d_recogniser_with_several_crops_keeps_time_apart():
+    pipeline = [
+        dict(type='SampleFrames', clip_len=1, num_clips=4, test_mode=True),
+        dict(type='ThreeCrop', crop_size=70),
+        dict(type='FormatShape', input_format='NCHW'),
+        dict(type='PackActionInputs'),
+    ]
+    model = dict(PIXELS, type='Recognizer2D', data_preprocessor=dict(type='ActionDataPreprocessor'))
+    video, _ = film(still(FADING, (0, 0, 160, 70)))
+    mean, slope = VideoRecognizer(model, pipeline).features(video)
+    np.testing.assert_allclose(mean, [125, 0, 0], atol=1)
+    np.testing.assert_allclose(slope, [-250 * 4.5 / 11, 0, 0], atol=1)
+
+
+def test_xclip_mixes_the_frames_of_each_clip_only():
+    torch.manual_seed(0)
+    backbone = XCLIPBackbone(
+        num_frames=2, image_size=32, patch_size=16, channels=64, depth=1
+    ).eval()
+    clips = torch.randn(2, 3, 2, 32, 32)
+    changed = clips.clone()
+    changed[0, :, 0] *= -1
+    moved = (backbone(clips) - backbone(changed)).abs().amax((1, 3, 4)) > 1e-6
+    assert moved.tolist() == [[True, True], [False, False]]
+    with pytest.raises(InputError, match='pipeline gives'):
+        backbone(clips[:, :, :1])
