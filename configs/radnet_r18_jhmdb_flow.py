@@ -5,6 +5,6 @@ _base_ = 'radnet_r18_jhmdb.py'
 data = dict(modality='flow')
 model = dict(
     data_preprocessor=dict(mean=[128.0] * 10, std=[25.0] * 10),
-    # Filters made for colours must relearn, so nothing is frozen.
-    backbone=dict(in_channels=10, frozen_stages=-1),
+    backbone=dict(in_channels=10),
 )
+train_cfg = dict(max_iters=1200)

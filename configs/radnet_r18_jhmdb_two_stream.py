@@ -12,7 +12,7 @@ model = dict(
     rgb=dict(
         _base_.model,
         data_preprocessor=None,
-        backbone=dict(_base_.model.backbone, in_channels=3, frozen_stages=2),
+        backbone=dict(_base_.model.backbone, in_channels=3),
     ),
     flow=dict(_base_.model),
     flow_weight=0.5,

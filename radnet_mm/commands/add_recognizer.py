@@ -43,8 +43,8 @@ def run(args: argparse.Namespace) -> None:
         model, pipeline = config.recognizer_parts(
             config.resolve_references(config.load_config(theirs))
         )
-        settings = dict(model=model, pipeline=pipeline, pretrained=weights, _delete_=True)
-        config.merge_options(cfg, {'model.recognizer': settings})
+        stage = cfg.setdefault('model', {}).get('recognizer') or {}
+        cfg.model['recognizer'] = dict(stage, model=model, pipeline=pipeline, pretrained=weights)
     config.merge_options(cfg, parse_options(args.cfg_options))
     classes = list(read_class_names(args.classes, 0).values()) if args.classes else None
     add_recognizer(args.checkpoint, cfg, args.out, checked_device(args.device), classes)

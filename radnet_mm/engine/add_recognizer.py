@@ -1,5 +1,6 @@
 """A checkpoint with a `TubeRecognizer`, from a detector that was trained without one."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -28,7 +29,7 @@ def add_recognizer(
 
     Args:
         recognizer_classes: The names of the outputs of the recogniser's head, to use that head.
-            Otherwise a classifier is fitted to the training data of `cfg`.
+            Otherwise a classifier is fitted to the training data of `cfg`, as any refiner is.
     """
     keep_freed_memory()
     cfg = config.resolve_references(cfg)
@@ -46,18 +47,17 @@ def add_recognizer(
                 f"The recogniser has no class for the detector's {some_names(unknown)}"
             )
         settings['labels'] = [recognizer_classes.index(name) for name in about.classes]
-    plain = without_pretrained(settings)
 
     with DefaultScope.overwrite_default_scope(SCOPE), config.reporting_mistakes(cfg.filename):
-        detector.set_recognizer({**plain, 'pretrained': settings['pretrained']})
+        detector.set_recognizer(copy.deepcopy(settings))
         assert detector.recognizer is not None
         detector.recognizer.init_weights()
         detector.to(device)
-        if settings.get('labels') is None:
+        if detector.recognizer.needs_fitting:
             config.set_classes(cfg, about.classes)
             for each in config.dataset_configs(cfg, 'train'):
                 each['cache_gb'] = 0  # Each frame is read once at most.
             datasets = leaf_datasets(DATASETS.build(cfg.train_dataloader.dataset))
             detector.prepare_training(list(datasets))
-    described = replace(about, model={**about.model, 'recognizer': plain})
+    described = replace(about, model={**about.model, 'recognizer': without_pretrained(settings)})
     write_checkpoint(detector.cpu().state_dict(), described, out)

@@ -50,7 +50,7 @@ def _merged(group: list[Tube], num_classes: int) -> Actor:
         score = max(tube.score or 0, 1e-9)
         start, end = max(tube.start, best.start), min(tube.end, best.end)
         shared = slice(start - best.start, end - best.start)
-        sums[shared] += score * tube.boxes[start - tube.start : end - tube.start]
+        sums[shared] += score * tube.boxes[start - tube.start : end - tube.start].astype(float)
         weights[shared] += score
         scores[tube.label] = max(scores[tube.label], score)
     boxes = (sums / weights).astype(np.float32)

@@ -14,11 +14,13 @@ from radnet_mm.models.necks import (
     SSDExtrasNeck,
     TemporalMergeNeck,
 )
-from radnet_mm.models.recognizers import TubeRecognizer, XCLIPBackbone
+from radnet_mm.models.recognizers import BoxRefiner, DINOv2Backbone, TubeRecognizer, XCLIPBackbone
 from radnet_mm.models.task_modules import TubeletAssigner, TubeletCoder, TubeLinker
 
 __all__ = [
+    'BoxRefiner',
     'ClipPreprocessor',
+    'DINOv2Backbone',
     'FastConv2d',
     'GlobalFusionNeck',
     'OffsetPyramidNeck',

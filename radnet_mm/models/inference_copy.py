@@ -17,15 +17,14 @@ Model = TypeVar('Model', bound=nn.Module)
 
 
 @torch.no_grad()
-def inference_copy(
-    model: Model, dtype: torch.dtype = torch.float32, without: nn.Module | None = None
-) -> Model:
+def inference_copy(model: Model, dtype: torch.dtype = torch.float32) -> Model:
     """Return a copy with norms folded, layers fused and their weights in `dtype`.
 
     Parts that this function does not know stay as they are, so run a bfloat16 copy under autocast.
-    The part `without` is None in the copy.
+    Frozen linear layers keep the original's weights, which spares a transformer's memory.
     """
-    fast = copy.deepcopy(model, {id(without): None})
+    weights = [part.weight for part in model.modules() if type(part) is nn.Linear]
+    fast = copy.deepcopy(model, {id(each): each for each in weights if not each.requires_grad})
     fast.eval()
     fast.requires_grad_(False)
     for part in fast.modules():

@@ -57,7 +57,9 @@ def transform_kernel(weight: Tensor, tile: int) -> Tensor:
     """Turn an (O, C, 3, 3) kernel into the ((tile + 2)^2, O, C) one that `winograd_conv` takes."""
     one_axis = _matrices(tile)['kernel']
     both_axes = torch.from_numpy(np.kron(one_axis, one_axis)).to(weight.dtype)
-    return (both_axes @ weight.permute(2, 3, 0, 1).reshape(9, -1)).view(-1, *weight.shape[:2])
+    # One small product for each output channel reads channels-last weights where they lie.
+    taps = weight.permute(0, 2, 3, 1).flatten(1, 2)
+    return torch.bmm(both_axes.expand(len(taps), -1, -1), taps).transpose(0, 1)
 
 
 @torch.compiler.disable

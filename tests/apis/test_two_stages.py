@@ -16,8 +16,8 @@ from tests.running import run_command
 
 RECOGNIZER = dict(
     type='Recognizer2D',
-    backbone=dict(type='mmdet.ResNet', depth=18, base_channels=4, out_indices=(3,)),
-    cls_head=dict(type='TSNHead', in_channels=32, num_classes=3),
+    backbone=dict(type='MobileNetV2', widen_factor=0.1, pretrained=None),
+    cls_head=dict(type='TSNHead', in_channels=1280, num_classes=3),
     data_preprocessor=dict(type='ActionDataPreprocessor', mean=[128] * 3, std=[64] * 3),
 )
 PIPELINE = [
@@ -109,7 +109,13 @@ def test_the_accurate_config_trains_and_tests(trained, tmp_path):
     settings = small_radnet.options(
         trained,
         'model.recognizer.pretrained=None',
-        *(f'model.recognizer.model.backbone.{size}' for size in sizes),
+        'model.recognizer.refiner.pretrained=None',
+        'model.recognizer.refiner.steps=2',
+        *(
+            f'model.recognizer.{part}.backbone.{size}'
+            for part in ('model', 'refiner')
+            for size in sizes
+        ),
     )
     command = ['experiment', 'radnet_accurate_jhmdb.py', '--work-dir', tmp_path, *settings]
     assert 'video_mAP@0.2' in run_command(*command)

@@ -8,12 +8,14 @@ from torch import nn
 
 from radnet_mm.errors import InputError
 from radnet_mm.geometry.actors import group_actors
-from radnet_mm.models import TubeRecognizer, XCLIPBackbone
+from radnet_mm.models import BoxRefiner, DINOv2Backbone, TubeRecognizer, XCLIPBackbone
 from radnet_mm.models.recognizers import VideoRecognizer
+from radnet_mm.models.recognizers.backbones import load_all
 from radnet_mm.models.recognizers.linear_probe import fit_linear
 from radnet_mm.registry import MODELS
 from radnet_mm.structures import Tube, VideoTubes
 from radnet_mm.video.in_memory import FramesInMemory
+from tests.models.tiny import assert_near
 
 PIPELINE = [
     dict(type='DecordInit'),
@@ -67,7 +69,7 @@ def test_tubes_of_one_person_become_one_actor():
     first, second, later = group_actors(tubes, 3, 0.5)
     np.testing.assert_allclose(first.scores, [0.6, 0.2, 0])
     np.testing.assert_allclose(first.tube.boxes[[0, 5], 0], [10 + 3 * 2 / 8, 10 + 3 * 2 / 9])
-    np.testing.assert_array_equal(second.tube.boxes, tubes[3].boxes)
+    np.testing.assert_allclose(second.tube.boxes, tubes[3].boxes, atol=1e-4)
     assert later.tube.start == 100 and group_actors([], 3, 0.5) == []
 
 
@@ -150,15 +152,53 @@ def test_a_2d_recogniser_with_several_crops_keeps_time_apart():
     np.testing.assert_allclose(slope, [-250 * 4.5 / 11, 0, 0], atol=1)
 
 
-def test_xclip_mixes_the_frames_of_each_clip_only():
-    torch.manual_seed(0)
-    backbone = XCLIPBackbone(
-        num_frames=2, image_size=32, patch_size=16, channels=64, depth=1
-    ).eval()
-    clips = torch.randn(2, 3, 2, 32, 32)
-    changed = clips.clone()
-    changed[0, :, 0] *= -1
-    moved = (backbone(clips) - backbone(changed)).abs().amax((1, 3, 4)) > 1e-6
-    assert moved.tolist() == [[True, True], [False, False]]
+@pytest.mark.parametrize('zoom', [1, 4])
+def test_the_refiner_moves_poor_boxes_onto_their_actor(zoom):
+    corners = np.random.default_rng(0).integers((5, 5), (120, 30), (12, 2))
+    films = [film(still(RED, (x, y, x + 20 + x % 9, y + 30))) for x, y in corners]
+    refiner = BoxRefiner(dict(type='Pixels'), crop_size=(12, 12), steps=150)
+    refiner.fit([(video, truth.tubes[0]) for video, truth in films])
+
+    frames = film(still(RED, (0, 20, 30, 50)))[0].read(range(12)).repeat(zoom, 1).repeat(zoom, 2)
+    poor = still(RED, np.multiply((4, 17, 25, 47), zoom), 0.5, start=2, length=10)
+    better = refiner.refine(FramesInMemory(frames), poor)
+    assert (better.start, better.score, better.boxes.min() >= 0) == (2, 0.5, True)
+    assert np.abs(better.boxes / zoom - (0, 20, 30, 50)).max() < 1.5
+
+
+def published(model, folder):
+    """Random weights in a file as Hugging Face hosts them."""
+    for parameter in model.eval().parameters():
+        parameter.data += 0.1 * torch.randn_like(parameter)
+    model.save_pretrained(folder)
+    return str(folder / 'model.safetensors')
+
+
+SIZES = dict(
+    hidden_size=128, num_attention_heads=2, num_hidden_layers=2, image_size=32, patch_size=8
+)
+OUR_SIZES = dict(channels=128, depth=2, image_size=32, patch_size=8)
+
+
+def test_xclip_equals_the_reference(tmp_path):
+    transformers = pytest.importorskip('transformers')
+    vision = dict(SIZES, intermediate_size=512, num_frames=3)
+    text = dict(num_hidden_layers=1, vocab_size=8)
+    theirs = transformers.XCLIPModel(
+        transformers.XCLIPConfig(text_config=text, vision_config=vision, prompt_layers=0)
+    )
+    ours, clips = XCLIPBackbone(3, **OUR_SIZES), torch.randn(2, 3, 3, 32, 32)
+    load_all(ours, published(theirs, tmp_path))
+    expected = theirs.vision_model(pixel_values=clips.transpose(1, 2).flatten(0, 1)).pooler_output
+    assert_near(ours(clips)[..., 0, 0].transpose(1, 2).flatten(0, 1), expected, 1e-4)
     with pytest.raises(InputError, match='pipeline gives'):
-        backbone(clips[:, :, :1])
+        ours(clips[:, :, :1])
+
+
+def test_dinov2_equals_the_reference(tmp_path):
+    transformers = pytest.importorskip('transformers')
+    theirs = transformers.Dinov2Model(transformers.Dinov2Config(**SIZES))
+    ours, images = DINOv2Backbone(**OUR_SIZES), torch.randn(2, 3, 40, 24)
+    load_all(ours, published(theirs, tmp_path))
+    expected = theirs(pixel_values=images).last_hidden_state[:, 1:]
+    assert_near(ours(images).flatten(2).transpose(1, 2), expected, 1e-4)

@@ -135,9 +135,9 @@ class TubeDetector(BaseModel):
             height, width = sample.ori_shape
             chunks = video.chunks(self.chunk_frames)
             found = self.detect(chunks, width, height, sample.get('fps'))
-            if self.recognizer is not None and self.relabels:
+            if self.relabels and (recognizer := self._fast_copy().recognizer):
                 with self.autocast():
-                    found = self.recognizer.relabel(video.video, found, self.linker.min_score)
+                    found = recognizer.relabel(video.video, found, self.linker.min_score)
             sample.pred_tubes = found
         return data_samples
 
@@ -153,17 +153,20 @@ class TubeDetector(BaseModel):
 
     def stream(self, width: int, height: int, fps: float | None = None) -> TubeStream:
         """Start on a video, with a faster copy of this model as it is now."""
+        return TubeStream(self._fast_copy(), width, height, fps)
+
+    def _fast_copy(self) -> 'TubeDetector':
         tensors = [*self.parameters(), *self.buffers()]
-        state = self.inference_dtype, *((t.data_ptr(), t._version) for t in tensors)
+        state = self.inference_dtype, *((each.data_ptr(), each._version) for each in tensors)
         if state not in self._copies:
             self._copies.clear()
-            self._copies[state] = inference_copy(self, self.inference_dtype, self.recognizer)
+            self._copies[state] = inference_copy(self, self.inference_dtype)
         fast = copy.copy(self._copies[state])  # A stream keeps the settings that it began with.
         fast.linker = self.linker
         # Relabelled tubes replace the frame detections.
         wanted = self.decoding.frame_detections and not self.relabels
         fast.decoding = replace(self.decoding, frame_detections=wanted)
-        return TubeStream(fast, width, height, fps)
+        return fast
 
     def train(self, mode: bool = True) -> 'TubeDetector':
         # Weight averaging swaps values in without a new version, and then sets the mode.

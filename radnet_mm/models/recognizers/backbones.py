@@ -14,6 +14,8 @@ def load_all(part: nn.Module, source: str, prefix: str = '') -> None:
     checkpoint = read_checkpoint(source)
     stored = checkpoint.get('state_dict', checkpoint)
     stored = {key.removeprefix(prefix): value for key, value in stored.items()}
+    for theirs, ours in getattr(part, 'renames', {}).items():
+        stored = {key.replace(theirs, ours): value for key, value in stored.items()}
     try:
         missing = part.load_state_dict(stored, strict=False).missing_keys
     except RuntimeError as error:

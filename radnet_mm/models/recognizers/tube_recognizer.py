@@ -14,8 +14,9 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from radnet_mm.errors import InputError
-from radnet_mm.geometry.actors import Actor, group_actors
+from radnet_mm.geometry.actors import group_actors
 from radnet_mm.hardware import autocast_for
+from radnet_mm.models.recognizers.box_refiner import BoxRefiner
 from radnet_mm.models.recognizers.linear_probe import fit_linear
 from radnet_mm.models.recognizers.video_recognizer import VideoRecognizer, trend
 from radnet_mm.registry import MODELS
@@ -49,6 +50,7 @@ class TubeRecognizer(nn.Module):
         min_presence: An actor whose scores sum to less keeps them, and costs no time.
         penalty: The classifier's L2 penalty.
         max_examples: It is fitted to this many parts at most, evenly spread.
+        refiner: Config of a `BoxRefiner`, which corrects each actor's boxes first.
     """
 
     fitted_to: Tensor
@@ -67,6 +69,7 @@ class TubeRecognizer(nn.Module):
         min_presence: float = 0.05,
         penalty: float = 0.02,
         max_examples: int = 5000,
+        refiner: dict | None = None,
     ) -> None:
         super().__init__()
         if not (0 <= weight <= 1 and 0 < actor_iou <= 1 and min(context, max_frames) >= 1):
@@ -88,6 +91,9 @@ class TubeRecognizer(nn.Module):
                     f"{len(known)} places in the recogniser's output; it is {list(labels)}"
                 )
         self.recognizer = VideoRecognizer(model, pipeline)
+        self.refiner: BoxRefiner | None = None
+        if refiner:
+            self.refiner = MODELS.build({'type': 'radnet_mm.BoxRefiner', **refiner})
         self.register_buffer('fitted_to', torch.zeros(32, dtype=torch.uint8))
         if labels is None:
             blank = FramesInMemory(np.zeros((8, 32, 32, 3), np.uint8))
@@ -97,10 +103,16 @@ class TubeRecognizer(nn.Module):
     def init_weights(self) -> None:
         if self.pretrained is not None:
             self.recognizer.load(self.pretrained)
+        if self.refiner is not None:
+            self.refiner.init_weights()
+
+    @property
+    def needs_fitting(self) -> bool:
+        return self.labels is None or self.refiner is not None
 
     def fit(self, videos: Iterable[tuple[VideoSource, VideoTubes]]) -> None:
-        """Fit the classifier to annotated videos, unless it already is fitted to these."""
-        if self.labels is not None:
+        """Fit the classifier and the refiner to annotated videos, unless that is done."""
+        if not self.needs_fitting:
             return
         parts = [
             (video, part)
@@ -117,7 +129,14 @@ class TubeRecognizer(nn.Module):
         if self.fitted_to.tolist() == list(digest.digest()):
             return
 
-        print_log(f"Fitting the recogniser's classifier to {len(parts)} parts of tubes", 'current')
+        print_log(f'Fitting the second stage to {len(parts)} parts of tubes', 'current')
+        if self.refiner is not None:
+            self.refiner.fit(parts)
+        if self.labels is None:
+            self._fit_classifier(parts)
+        self.fitted_to.copy_(torch.tensor(list(digest.digest())))
+
+    def _fit_classifier(self, parts: Sequence[tuple[VideoSource, Tube]]) -> None:
         rank, processes = get_dist_info()
         with autocast_for(self.fitted_to.device):
             mine = [
@@ -126,15 +145,16 @@ class TubeRecognizer(nn.Module):
             ]
         *blocks, labels = map(np.stack, zip(*chain.from_iterable(all_gather_object(mine))))
         fit_linear(self.classifier, blocks, _BLOCK_WEIGHTS, labels, self.penalty)
-        self.fitted_to.copy_(torch.tensor(list(digest.digest())))
 
     def relabel(self, video: VideoSource, found: VideoTubes, min_score: float) -> VideoTubes:
         """Return a tube for each actor and class that scores `min_score`, and no detections."""
         tubes = []
-        for actor in group_actors(found.tubes, self.num_classes, self.actor_iou):
-            scores = self._merged_scores(video, actor)
+        for tube, scores in group_actors(found.tubes, self.num_classes, self.actor_iou):
+            if scores.sum() >= self.min_presence:
+                tube = self.refiner.refine(video, tube) if self.refiner else tube
+                scores = self._merged(scores, self.probabilities(video, tube))
             tubes += [
-                replace(actor.tube, label=int(label), score=float(scores[label]))
+                replace(tube, label=int(label), score=float(scores[label]))
                 for label in np.flatnonzero((scores >= min_score) & (scores > 0))
             ]
         return replace(found, tubes=tubes, detections=None)
@@ -143,13 +163,10 @@ class TubeRecognizer(nn.Module):
         """The recogniser's (classes,) opinion of a tube: the mean over its parts."""
         return np.mean([self._judge(video, part) for part in self._parts(tube, video)], axis=0)
 
-    def _merged_scores(self, video: VideoSource, actor: Actor) -> np.ndarray:
+    def _merged(self, detected: np.ndarray, recognised: np.ndarray) -> np.ndarray:
         """The detector says whether someone acts. That sum is shared out by both opinions."""
-        presence = actor.scores.sum()
-        if presence < self.min_presence or not presence:
-            return actor.scores
-        theirs = self.probabilities(video, actor.tube).astype(float) + 1e-12
-        shares = theirs**self.weight * (actor.scores / presence + _DOUBT) ** (1 - self.weight)
+        presence, theirs = detected.sum(), recognised.astype(float) + 1e-12
+        shares = theirs**self.weight * (detected / presence + _DOUBT) ** (1 - self.weight)
         return np.minimum(presence * shares / shares.sum(), 1)
 
     def _judge(self, video: VideoSource, part: Tube) -> np.ndarray:
