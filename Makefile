@@ -39,10 +39,13 @@ bench: $(INSTALLED)
 
 # Three seeds for the baseline and the whole model, and one for each row between them.
 ABLATION = $(patsubst %,ablation_r18_jhmdb_%.py,$(1))
+TRUNK = work_dirs/radnet_r18_jhmdb/iter_2400.pth
 ablation: $(INSTALLED)
+	test -f $(TRUNK) || $(BIN)/radnet-mm train radnet_r18_jhmdb.py --seed 0 --resume
 	$(BIN)/radnet-mm experiment $(call ABLATION,act full) --seeds 0 1 2 --one-seed \
 		$(call ABLATION,align align_refine fuse_concat fuse_avg fuse_weighted align_fuse) \
-		--shakes none mild strong --work-dir work_dirs/ablation $(ARGS)
+		--shakes none mild strong --trunk $(TRUNK) --cfg-options train_cfg.max_iters=400 \
+		--work-dir work_dirs/ablation $(ARGS)
 
 install: $(INSTALLED)
 

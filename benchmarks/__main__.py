@@ -31,6 +31,7 @@ def main() -> None:
     parser.add_argument('names', nargs='*', help=f'default: all of {", ".join(NAMES)}')
     parser.add_argument('--json', type=Path, help='also write the figures here')
     parser.add_argument('--checkpoint', help='a trained radnet_r18_jhmdb.py, for the compact rows')
+    parser.add_argument('--recommended', nargs='+', default=[], help='trained JHMDB checkpoints')
     args = parser.parse_args()
     shared = Path(os.environ.get('RADNET_SHARED', HERE.parents[1] / 'shared'))
     if unknown := set(args.names) - set(NAMES):
@@ -39,6 +40,7 @@ def main() -> None:
         parser.error(f'no real data in {shared}; set RADNET_SHARED')
     if args.checkpoint:
         os.environ['RADNET_CHECKPOINT'] = args.checkpoint
+    os.environ['RADNET_RECOMMENDED'] = os.pathsep.join(args.recommended)
 
     figures = {}
     for name in args.names or NAMES:
@@ -46,7 +48,10 @@ def main() -> None:
         # A process each, so that none inherits another's memory, threads or warm caches.
         with ProcessPoolExecutor(1, multiprocessing.get_context('spawn')) as process:
             figures[name] = process.submit(measure, name, shared).result()
-        print('\n'.join(map(describe, figures[name])) or '  not for this hardware', flush=True)
+        print(
+            '\n'.join(map(describe, figures[name])) or '  needs other hardware, or checkpoints',
+            flush=True,
+        )
         if args.json:
             args.json.write_text(json.dumps(figures, indent=1, default=float) + '\n')
 

@@ -24,3 +24,8 @@ def write_whole(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Write bytes, or text as UTF-8, through `atomic_output`."""
     with atomic_output(path) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def path_inside(folder: str | os.PathLike[str], name: str, suffix: str) -> Path:
+    """The file for a video's name, which comes from annotations and must not lead elsewhere."""
+    return Path(folder, '/'.join(part for part in name.split('/') if part.strip('.')) + suffix)

@@ -12,7 +12,7 @@ from radnet_mm.errors import InputError
 
 def add_checkpoint_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--checkpoint', required=True, help='a path, URL or hf:// address')
-    add_cfg_options(parser, "change the model's settings, as in model.linker.min_length=5")
+    add_cfg_options(parser, "change the model's settings, as in model.test_cfg.nms_threshold=0.5")
     parser.add_argument(
         '--import',
         dest='imports',

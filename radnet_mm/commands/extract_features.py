@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from radnet_mm.commands._runs import importing_stack, parse_options
+from radnet_mm.commands._runs import add_cfg_options, importing_stack, parse_options
 from radnet_mm.commands._videos import (
     add_video_arguments,
     chosen_videos,
@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         '--shard', type=_shard, default='1/1', metavar='I/N', help='do the Ith of N parts'
     )
     parser.add_argument('--device', help='(default: a GPU if there is one)')
-    parser.add_argument('--cfg-options', nargs='+', default=[], metavar='KEY=VALUE')
+    add_cfg_options(parser, 'change settings of the config')
 
 
 def run(args: argparse.Namespace) -> int:

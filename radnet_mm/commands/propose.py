@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from radnet_mm.commands._checkpoints import add_checkpoint_arguments, import_user_modules
 from radnet_mm.commands._outputs import refuse_overwriting
 from radnet_mm.commands._runs import importing_stack, parse_options
 from radnet_mm.commands._videos import exit_status
@@ -21,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         'inputs', nargs='+', type=Path, metavar='VIDEO', help='videos, feature files, or folders'
     )
-    parser.add_argument('--checkpoint', required=True, help='a path, URL or hf:// address')
+    add_checkpoint_arguments(parser)
     parser.add_argument(
         '--out', type=Path, default='proposals.json', help="ActivityNet's JSON (proposals.json)"
     )
@@ -31,13 +32,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--seconds-per-row', type=float, help='the rate of feature files')
     parser.add_argument('--encoder-weights', help="a copy of the visual encoder's weights")
     parser.add_argument('--device', help='(default: a GPU if there is one)')
-    parser.add_argument(
-        '--cfg-options',
-        nargs='+',
-        default=[],
-        metavar='KEY=VALUE',
-        help='such as model.test_cfg.nms_threshold=0.5',
-    )
     labels = parser.add_argument_group(f'labels (for the best {_LABELLED_BY_DEFAULT}, or --top)')
     labels.add_argument(
         '--recognizer',
@@ -66,6 +60,7 @@ def run(args: argparse.Namespace) -> int:
         from radnet_mm.hardware import keep_freed_memory
 
         keep_freed_memory()
+        import_user_modules(args.imports)
         options = parse_options(args.cfg_options)
         inferencer = ProposalInferencer(args.checkpoint, args.device, options, args.encoder_weights)
     # Asking for the rate loads the encoder, so a fault in it is not blamed on each video.

@@ -119,7 +119,8 @@ class FrozenTrunkTrial(Trial):
             if not path.exists():
                 chunks = map(torch.from_numpy, item['inputs'].chunks(model.chunk_frames))
                 _save([backbone(frames.permute(3, 0, 1, 2)[None]) for frames in chunks], path)
-            stream = model.stream(*sample.ori_shape[::-1], sample.fps)
+            height, width = sample.ori_shape
+            stream = model.stream(width, height, sample.fps)
             for maps in torch.load(path, get_device(), weights_only=True):
                 stream.push_features(model.frame_neck(tuple(level.float() for level in maps)))
             sample.pred_tubes = stream.finish()

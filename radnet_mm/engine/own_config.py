@@ -121,6 +121,8 @@ def _comparable(model: Mapping[str, Any]) -> dict[str, Any]:
     for part in nested_dicts(model):
         if 'num_classes' in part:
             part['num_classes'] = None
+    if model.get('recognizer'):  # Its own head knows the old classes only.
+        model['recognizer'].pop('labels', None)
     return model
 
 

@@ -8,6 +8,7 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
 from radnet_mm.errors import InputError
+from radnet_mm.files import path_inside
 from radnet_mm.registry import HOOKS
 
 
@@ -49,9 +50,8 @@ class TubeVisualizationHook(Hook):
         for video, sample in self._chosen(batch_idx, data_batch, outputs):
             from radnet_mm.visualization.tubes import render_video
 
-            # A name comes from the annotations, and must not lead out of the folder.
-            name = '/'.join(part for part in sample.video_name.split('/') if part.strip('.'))
-            path = Path(self.out_dir or Path(runner.log_dir, 'vis'), f'{name}.mp4')
+            folder = self.out_dir or Path(runner.log_dir, 'vis')
+            path = path_inside(folder, sample.video_name, '.mp4')
             if path.resolve() == video.path.resolve():
                 raise InputError(f'{path} is the video itself; draw into another folder')
             classes = runner.test_evaluator.dataset_meta['classes']

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from radnet_mm.geometry.jit import kernel
-from radnet_mm.geometry.overlaps import PackedTubes, time_neighbours, tube_iou
+from radnet_mm.geometry.nms import tube_leaders
+from radnet_mm.geometry.overlaps import PackedTubes
 from radnet_mm.structures import Tube
 
 
@@ -18,28 +18,13 @@ class Actor(NamedTuple):
 
 
 def group_actors(tubes: Sequence[Tube], num_classes: int, min_iou: float) -> list[Actor]:
-    """Each scored tube, best first, takes the free ones whose tube IoU with it is `min_iou`."""
+    """Each scored tube, best first, takes the free ones whose tube IoU with it passes `min_iou`."""
     ranked = sorted(tubes, key=lambda tube: -(tube.score or 0))
-    packed = PackedTubes.from_tubes(ranked)
-    leaders = _leaders(packed, *time_neighbours(packed, packed, min_iou), float(min_iou))
+    leaders = tube_leaders(PackedTubes.from_tubes(ranked), min_iou)
     groups: dict[int, list[Tube]] = {}
     for leader, tube in zip(leaders.tolist(), ranked, strict=True):
         groups.setdefault(leader, []).append(tube)
     return [_merged(group, num_classes) for group in groups.values()]
-
-
-@kernel
-def _leaders(
-    tubes: PackedTubes, by_start: np.ndarray, first: np.ndarray, stop: np.ndarray, min_iou: float
-) -> np.ndarray:
-    leaders = np.full(len(by_start), -1)
-    for i in range(len(leaders)):
-        if leaders[i] < 0:
-            leaders[i] = i
-            for j in by_start[first[i] : stop[i]]:
-                if leaders[j] < 0 and tube_iou(tubes, i, tubes, j, 1.0, 1) >= min_iou:
-                    leaders[j] = i
-    return leaders
 
 
 def _merged(group: list[Tube], num_classes: int) -> Actor:

@@ -90,20 +90,24 @@ def tube_nms(tubes: PackedTubes, order: np.ndarray, threshold: float) -> np.ndar
     ranked_labels = tubes.labels[order]
     for label in np.flatnonzero(np.bincount(ranked_labels) > 1):
         members = order[ranked_labels == label]
-        ranked = tubes.select(members)
-        keep[members] = _tube_nms(ranked, *time_neighbours(ranked, ranked, threshold), threshold)
+        keep[members] = tube_leaders(tubes.select(members), threshold) == np.arange(len(members))
     return keep
+
+
+def tube_leaders(ranked: PackedTubes, threshold: float) -> np.ndarray:
+    """For each of N tubes, best first: the (N,) tube that suppresses it, or else itself."""
+    return _tube_leaders(ranked, *time_neighbours(ranked, ranked, threshold), float(threshold))
 
 
 @kernel
-def _tube_nms(
+def _tube_leaders(
     ranked: PackedTubes, by_start: np.ndarray, first: np.ndarray, stop: np.ndarray, threshold: float
 ) -> np.ndarray:
-    keep = np.full(len(by_start), True)
-    for i in range(len(keep)):
-        if keep[i]:
+    leaders = np.arange(len(by_start))
+    for i in range(len(leaders)):
+        if leaders[i] == i:
             for near in range(first[i], stop[i]):
                 j = by_start[near]
-                if j > i and keep[j] and tube_iou(ranked, i, ranked, j, 1.0, 1) > threshold:
-                    keep[j] = False
-    return keep
+                if j > i and leaders[j] == j and tube_iou(ranked, i, ranked, j, 1.0, 1) > threshold:
+                    leaders[j] = i
+    return leaders

@@ -77,18 +77,6 @@ class CameraMotion:
         return CameraMotion(self.flow[kept], None if sizes is None else sizes[kept])
 
 
-def actor_boxes(actors: VideoTubes, min_score: float) -> np.ndarray:
-    """(N, 5) rows of frame and box: of the tubes, or of the detections if there are no tubes."""
-    rows = [
-        np.column_stack([np.arange(tube.start, tube.end), tube.boxes])
-        for tube in actors.tubes
-        if tube.score is None or tube.score >= min_score
-    ]
-    if not actors.tubes and actors.detections is not None:
-        rows = [actors.detections[actors.detections[:, 2] >= min_score][:, [0, 3, 4, 5, 6]]]
-    return np.concatenate([np.empty((0, 5)), *rows])
-
-
 def measure_camera_motion(
     video: VideoSource,
     actors: VideoTubes | None = None,
@@ -108,7 +96,8 @@ def measure_camera_motion(
     """
     scale = math.sqrt(math.prod(REFERENCE_SIZE) / (video.width * video.height)) / _REDUCTION
     known = (actors or VideoTubes(0)).resized(video.width, video.height)
-    boxes = actor_boxes(known, min_score) / [1, *[video.width, video.height] * 2]
+    boxes = known.frame_boxes(min_score, from_detections=not known.tubes)
+    boxes = boxes / [1, *[video.width, video.height] * 2]
     boxes = boxes[boxes[:, 0].argsort()]
     frame_of_box = boxes[:, 0].copy()
 

@@ -58,6 +58,17 @@ class VideoTubes:
             detections[:, 3:] *= scale
         return replace(self, tubes=tubes, width=width, height=height, detections=detections)
 
+    def frame_boxes(self, min_score: float, from_detections: bool) -> np.ndarray:
+        """(N, 5) frame and box, of the detections or else the tubes, that score `min_score`."""
+        if from_detections and self.detections is not None and len(self.detections):
+            return self.detections[self.detections[:, 2] >= min_score][:, [0, 3, 4, 5, 6]]
+        rows = [
+            np.column_stack([np.arange(tube.start, tube.end), tube.boxes])
+            for tube in self.tubes
+            if tube.score is None or tube.score >= min_score
+        ]
+        return np.concatenate([np.empty((0, 5)), *rows])
+
     def relabelled(self, new_labels: np.ndarray) -> 'VideoTubes':
         """Give class c the index `new_labels[c]`, or drop it where that is negative."""
         if np.array_equal(new_labels, np.arange(len(new_labels))):

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from radnet_mm.evaluation.functional.segment_scores import RecallCurve, describe_grid
+from radnet_mm.files import path_inside
 from radnet_mm.structures.segments import VideoSegments
 from radnet_mm.visualization.figures import save_figure
 
@@ -36,9 +37,7 @@ def plot_timeline(
     axes.set(xlabel='Seconds', ylabel='Score', xlim=(0, proposals.duration))
     axes.set_ylim(max(len(best), 1) - 0.5, -0.5)
     axes.set_title(f'{name}: the best {len(best)} of {len(proposals)}', parse_math=False)
-    # A name comes from a file, and must not lead out of the folder.
-    inside = '/'.join(part for part in name.split('/') if part.strip('.'))
-    save_figure(figure, folder / f'{inside}.png')
+    save_figure(figure, path_inside(folder, name, '.png'))
 
 
 def plot_recall(curves: Mapping[str, RecallCurve], path: str | Path) -> None:

@@ -8,7 +8,6 @@ from mmcv.transforms import BaseTransform
 from radnet_mm.errors import InputError
 from radnet_mm.formats import read_tubes
 from radnet_mm.registry import TRANSFORMS
-from radnet_mm.structures import VideoTubes
 
 
 @TRANSFORMS.register_module()
@@ -33,17 +32,8 @@ class LoadPersonBoxes(BaseTransform):
         if sample.video_name not in self._videos:
             raise InputError(f'{self.file}: has no person boxes for {sample.video_name!r}')
         height, width = sample.ori_shape
-        rows = self._rows(self._videos[sample.video_name].resized(width, height))
+        persons = self._videos[sample.video_name].resized(width, height)
+        rows = persons.frame_boxes(self.min_score, from_detections=True)
         # This sorts by frame, and makes one box of an actor with two labels.
         sample.person_boxes = np.unique(rows.astype(np.float32), axis=0)
         return results
-
-    def _rows(self, video: VideoTubes) -> np.ndarray:
-        if video.detections is not None and len(video.detections):
-            return video.detections[video.detections[:, 2] >= self.min_score][:, [0, 3, 4, 5, 6]]
-        rows = [
-            np.column_stack([np.arange(tube.start, tube.end), tube.boxes])
-            for tube in video.tubes
-            if tube.score is None or tube.score >= self.min_score
-        ]
-        return np.concatenate([np.empty((0, 5)), *rows])

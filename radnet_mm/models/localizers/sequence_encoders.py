@@ -7,6 +7,8 @@ from torch import Tensor, nn
 
 from radnet_mm.registry import MODELS
 
+_CHANGE_GAIN = 4
+
 
 @MODELS.register_module()
 class LSTMEncoder(nn.Module):
@@ -53,6 +55,7 @@ class DilatedConvEncoder(nn.Module):
 
     Args:
         dilations: One for each block.
+        change_lags: It is also told how much steps this far apart differ, which marks boundaries.
         input_dropout: The share of a stream's channels hidden in training.
         dropout: The share of each block's output dropped in training.
     """
@@ -62,6 +65,7 @@ class DilatedConvEncoder(nn.Module):
         in_channels: int,
         out_channels: int = 64,
         dilations: Sequence[int] = (1, 2, 4, 8),
+        change_lags: Sequence[int] = (1, 2, 4, 8),
         input_dropout: float = 0.0,
         dropout: float = 0.1,
     ) -> None:
@@ -69,6 +73,8 @@ class DilatedConvEncoder(nn.Module):
         self.out_channels = out_channels
         self.hide_channels = nn.Dropout1d(input_dropout)
         self.stem = nn.Conv1d(in_channels, out_channels, 1)
+        self.change_lags = change_lags
+        self.changes = nn.Conv1d(len(change_lags), out_channels, 3, padding=1)
         self.blocks = nn.ModuleList(
             nn.Sequential(
                 nn.GroupNorm(1, out_channels),
@@ -83,6 +89,15 @@ class DilatedConvEncoder(nn.Module):
     def forward(self, steps: Tensor) -> Tensor:
         # Steps have unit length, which leaves their entries far smaller than the weights expect.
         states = self.stem(self.hide_channels(steps) * steps.shape[1] ** 0.5)
+        changes = torch.stack([_change(steps, lag) for lag in self.change_lags], 1)
+        states = states + self.changes(_CHANGE_GAIN * changes)
         for block in self.blocks:
             states = states + block(states)
         return states
+
+
+def _change(steps: Tensor, lag: int) -> Tensor:
+    """(B, T) cosine distances of unit steps `lag` apart, placed midway; 0 near the ends."""
+    lag = min(lag, steps.shape[2])
+    distances = 1 - (steps[..., lag:] * steps[..., : steps.shape[2] - lag]).sum(1)
+    return nn.functional.pad(distances, (lag // 2, lag - lag // 2))
