@@ -29,7 +29,13 @@ from radnet_mm.registry import DATASETS, MODELS
 
 _CONFIGS = {'daps': 'daps_50salads.py', 'overlap': 'daps_50salads.py', 'pairs': 'pairs_50salads.py'}
 _METHODS = ('anchors', 'daps', 'overlap', 'pairs', 'bmn')
-_OPTIONS = {'overlap': {'model.head.assignment': 'overlap', 'optim_wrapper.optimizer.lr': 0.05}}
+_OPTIONS = {
+    'overlap': {
+        'model.head.assignment': 'overlap',
+        'optim_wrapper.optimizer.lr': 0.05,
+        'train_cfg.max_iters': 2000,
+    }
+}
 _SUPPRESSIONS = [ProposalSettings(0.7), ProposalSettings(0.85)] + [
     ProposalSettings(threshold, sigma) for threshold in (0.85, 0.95) for sigma in (0.4, 1.0, 2.5)
 ]

@@ -18,5 +18,5 @@ model = dict(
     test_cfg=dict(nms_threshold=0.85, soft_sigma=0.4),
 )
 optim_wrapper = dict(optimizer=dict(lr=0.03))
-train_cfg = dict(max_iters=8000, val_interval=2000)
+train_cfg = dict(max_iters=4000, val_interval=1000)
 auto_scale_lr = dict(base_batch_size=32)

@@ -16,6 +16,7 @@ model = dict(
     ),
     flow=dict(_base_.model),
     flow_weight=0.5,
+    fusion='geometric',
     linker=_base_.model.linker,
     test_cfg=_base_.model.test_cfg,
 )

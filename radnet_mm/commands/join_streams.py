@@ -10,11 +10,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('rgb', help="the RGB stream's checkpoint")
     parser.add_argument('flow', help="the flow stream's checkpoint")
     parser.add_argument('--out', type=Path, required=True, help='the checkpoint to write')
+    parser.add_argument(
+        '--fusion',
+        choices=['mean', 'geometric'],
+        default='mean',
+        help="of the streams' scores (default: mean, as in the paper)",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     refuse_overwriting([args.out], [Path(args.rgb), Path(args.flow)])
     from radnet_mm.engine.join_streams import join_streams
 
-    join_streams(args.rgb, args.flow, args.out)
+    join_streams(args.rgb, args.flow, args.out, args.fusion)
     print(f'Wrote {args.out}')

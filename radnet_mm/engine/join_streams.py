@@ -10,7 +10,9 @@ from radnet_mm.errors import InputError
 _MUST_AGREE = ('clip_len', 'frame_interval', 'input_size')
 
 
-def join_streams(rgb_source: str | Path, flow_source: str | Path, out: str | Path) -> None:
+def join_streams(
+    rgb_source: str | Path, flow_source: str | Path, out: str | Path, fusion: str = 'mean'
+) -> None:
     """Write a checkpoint that describes itself, with the RGB stream's linker and test settings."""
     (rgb, rgb_about), (flow, flow_about) = load_model(rgb_source), load_model(flow_source)
     for source, about, wanted in (
@@ -35,6 +37,7 @@ def join_streams(rgb_source: str | Path, flow_source: str | Path, out: str | Pat
         type='TwoStreamRADNet',
         rgb=rgb_about.model,
         flow=flow_about.model,
+        fusion=fusion,
         **{key: getattr(rgb, key) for key in _MUST_AGREE},
         **{key: rgb_about.model.get(key) for key in ('linker', 'test_cfg')},
     )

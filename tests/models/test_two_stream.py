@@ -44,6 +44,10 @@ def test_joined_streams_average_the_scores_and_keep_the_rgb_boxes(streams):
     assert_near(scores, (rgb(clips[:, :3])[0] + flow(clips[:, 3:])[0]) / 2, 1e-6)
     assert torch.equal(tubelets, rgb(clips[:, :3])[1])
 
+    run_command('join_streams', *parts, '--fusion', 'geometric', '--out', folder / 'agreed.pth')
+    agreed = load_model(folder / 'agreed.pth')[0](clips)[0]
+    assert_near(agreed**2, rgb(clips[:, :3])[0] * flow(clips[:, 3:])[0], 1e-5)
+
 
 def test_the_two_stream_config_tests_a_joined_checkpoint_and_trains(streams):
     folder = streams[0]

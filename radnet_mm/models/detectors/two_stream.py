@@ -10,6 +10,7 @@ from radnet_mm.errors import InputError
 from radnet_mm.models.batches import TubeletBatch
 from radnet_mm.models.detectors.tube_detector import TubeDetector
 from radnet_mm.models.layout import Maps
+from radnet_mm.models.settings import one_of
 from radnet_mm.registry import MODELS
 
 
@@ -24,6 +25,7 @@ class TwoStreamRADNet(TubeDetector):
         rgb, flow: Configs of two `RADNet`s with the same anchors. This model's `clip_len`,
             `frame_interval` and `input_size` replace theirs.
         flow_weight: The flow stream's share of a score.
+        fusion: 'mean', as in the paper, or 'geometric', which wants both streams to agree.
         recognizer: Config of a `TubeRecognizer` for the fused tubes.
     """
 
@@ -32,6 +34,7 @@ class TwoStreamRADNet(TubeDetector):
         rgb: dict,
         flow: dict,
         flow_weight: float = 0.5,
+        fusion: str = 'mean',
         clip_len: int = 2,
         frame_interval: int = 1,
         input_size: Sequence[int] = (300, 300),
@@ -47,6 +50,7 @@ class TwoStreamRADNet(TubeDetector):
         shared = dict(clip_len=clip_len, frame_interval=frame_interval, input_size=input_size)
         self.rgb, self.flow = (MODELS.build({**stream, **shared}) for stream in (rgb, flow))
         self.num_classes, self.flow_weight = self.rgb.num_classes, flow_weight
+        self.fusion = one_of(('mean', 'geometric'), fusion, 'model.fusion')
         if self.num_classes != self.flow.num_classes or not torch.equal(
             self.rgb.head.anchors, self.flow.head.anchors
         ):
@@ -72,6 +76,8 @@ class TwoStreamRADNet(TubeDetector):
         split = self.rgb.num_frame_features
         rgb_scores, tubelets = self.rgb.score_clips(features[:split])
         flow_scores, _ = self.flow.score_clips(features[split:])
+        if self.fusion == 'geometric':
+            return rgb_scores ** (1 - self.flow_weight) * flow_scores**self.flow_weight, tubelets
         return torch.lerp(rgb_scores, flow_scores, self.flow_weight), tubelets
 
     def _split(self, frames: Tensor) -> tuple[Tensor, Tensor]:

@@ -31,7 +31,6 @@ class TubeletSSDHead(BaseModule):
         loss_cls: An MMDetection loss; cross-entropy by default. With `use_sigmoid=True` one actor
             may have several labels.
         loss_bbox: An MMDetection loss on the coded boxes; smooth L1 by default.
-        reg_decoded_bbox: Give `loss_bbox` the boxes in pixels, as MMDetection's IoU losses want.
         negative_ratio: Hardest negatives for each positive of a clip. None takes all of them, as
             focal loss wants.
         min_negatives: Hardest negatives in a clip with no action.
@@ -52,7 +51,6 @@ class TubeletSSDHead(BaseModule):
         bbox_coder: dict | None = None,
         loss_cls: dict | None = None,
         loss_bbox: dict | None = None,
-        reg_decoded_bbox: bool = False,
         negative_ratio: float | None = 3,
         min_negatives: int = 16,
         init_cfg: dict | None = None,
@@ -64,7 +62,6 @@ class TubeletSSDHead(BaseModule):
         self.bbox_coder = TASK_UTILS.build(bbox_coder or dict(type='TubeletCoder'))
         self.loss_cls = MODELS.build({'type': 'mmdet.CrossEntropyLoss', **(loss_cls or {})})
         self.loss_bbox = MODELS.build({'type': 'mmdet.SmoothL1Loss', **(loss_bbox or {})})
-        self.reg_decoded_bbox = reg_decoded_bbox
         self.use_sigmoid = self.loss_cls.use_sigmoid
         self.num_logits = num_classes if self.use_sigmoid else num_classes + 1  # Background last.
 
@@ -128,15 +125,8 @@ class TubeletSSDHead(BaseModule):
         errors = errors.view(*positive.shape, -1).sum(2)
         counted = positive | self._hard_negatives(errors.detach(), positive)
 
-        found, wanted = deltas, truth.tubelets[clip, matched]
-        if self.reg_decoded_bbox:
-            found = self.bbox_coder.decode(anchors, deltas)
-        else:
-            wanted = self.bbox_coder.encode(anchors, wanted)
-        box_errors = self.loss_bbox(
-            found.flatten(0, 2), wanted.flatten(0, 2), reduction_override='none'
-        )
-        box_errors = box_errors.reshape(*positive.shape, -1).sum(2)
+        wanted = self.bbox_coder.encode(anchors, truth.tubelets[clip, matched])
+        box_errors = self.loss_bbox(deltas, wanted, reduction_override='none').sum((2, 3))
         return dict(
             loss_cls=(errors * counted).sum() / num_positives,
             loss_bbox=(box_errors * positive).sum() / (num_positives * self.clip_len),

@@ -1,6 +1,5 @@
 """A clip's frames as one map."""
 
-import torch
 from mmengine.model import BaseModule
 
 from radnet_mm.models.layout import Maps, stack_time
@@ -14,25 +13,18 @@ class TemporalMergeNeck(BaseModule):
 
     Args:
         mode: 'mean' keeps the channels and hides the frames' order; 'concat' stacks the frames
-            on the channels. 'difference' stacks the mean and what rose and fell from the first
-            frame to the last.
+            on the channels.
     """
 
     def __init__(self, mode: str = 'mean') -> None:
         super().__init__()
-        self.mode = one_of(('mean', 'concat', 'difference'), mode, 'TemporalMergeNeck.mode')
+        self.mode = one_of(('mean', 'concat'), mode, 'TemporalMergeNeck.mode')
 
     def forward(self, maps: Maps) -> Maps:
         if maps[0].shape[2] == 1:
             return maps
         if self.mode == 'concat':
             return tuple(stack_time(level).unsqueeze(2) for level in maps)
-        if self.mode == 'difference':
-            changes = [level[:, :, -1] - level[:, :, 0] for level in maps]
-            return tuple(
-                torch.cat([level.mean(2), change.relu(), (-change).relu()], 1).unsqueeze(2)
-                for level, change in zip(maps, changes)
-            )
         # Reducing in memory order keeps the result channels-last.
         means = (level.permute(0, 2, 3, 4, 1).mean(1, keepdim=True) for level in maps)
         return tuple(mean.permute(0, 4, 1, 2, 3) for mean in means)
