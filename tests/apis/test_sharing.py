@@ -1,8 +1,11 @@
 """`publish`, `hf://` and `export_onnx`."""
 
 import json
+import os
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -59,7 +62,9 @@ def test_detect_takes_a_hub_address(trained, tmp_path):
     run_command('publish', trained / 'iter_2.pth', '--out', published)
     env = {'HF_HUB_CACHE': str(tmp_path / 'hub'), 'HF_HUB_OFFLINE': '1'}
     arguments = [trained / 'videos/v0.mp4', '--out', tmp_path / 'found.json', '--checkpoint']
-    run_command('detect', *arguments, 'hf://someone/actions', env=env)
+    # A fresh interpreter: the hub's client reads its variables on import, which MMDetection may do.
+    command = [sys.executable, '-m', 'radnet_mm', 'detect', *arguments, 'hf://someone/actions']
+    subprocess.run(command, env=os.environ | env, check=True)
     assert read_tubes(tmp_path / 'found.json').classes == ['walk', 'run']
 
 

@@ -58,7 +58,7 @@ def test_the_fused_optimiser_follows_the_plain_one(kind, settings):
 
 @pytest.mark.parametrize(('is_fast', 'dtype'), [(True, torch.bfloat16), (False, torch.float32)])
 def test_precision_follows_the_hardware(monkeypatch, is_fast, dtype):
-    monkeypatch.setattr('radnet_mm.engine.optim_wrapper.has_fast_bfloat16', lambda _: is_fast)
+    monkeypatch.setattr('radnet_mm.hardware.has_fast_bfloat16', lambda _: is_fast)
     model = torch.nn.Linear(2, 2)
     with AutocastOptimWrapper(torch.optim.SGD(model.parameters(), lr=1)).optim_context(model):
         assert model(torch.ones(2)).dtype == dtype
