@@ -42,7 +42,7 @@ class FusedConv(nn.Module):
 
     def _winograd(self, x: Tensor) -> Tensor:
         if self._winograd_kernel is None:
-            kernel = transform_kernel(self.conv.weight, best_tile(*x.shape[2:]))
+            kernel = transform_kernel(self.conv.weight, best_tile(*x.shape[1:]))
             self._winograd_kernel = kernel.contiguous()
         out = winograd_conv(x, self._winograd_kernel)
         return out if self.conv.bias is None else out.add_(self.conv.bias[:, None, None])

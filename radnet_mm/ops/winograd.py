@@ -23,6 +23,8 @@ _POINTS = (0.0, 1.0, -1.0, 2.0, -2.0, 0.5)
 # Below these, the transforms cost more than they save.
 _MIN_CHANNELS = 64
 _MIN_CELLS = 200
+# By tile size: the channels whose products take as long as a point's two transforms.
+_TRANSFORM_COSTS = {2: 70, 3: 90, 4: 100, 5: 150}
 
 _Side = Literal['input', 'output']
 _Bags = tuple[Tensor, Tensor, Tensor]
@@ -47,10 +49,13 @@ def suits_winograd(conv: nn.Conv2d, x: Tensor) -> bool:
     )
 
 
-def best_tile(height: int, width: int) -> int:
-    """Return the tile size that takes the fewest multiplications on a map of this size."""
-    sizes = range(2, len(_POINTS))
-    return min(sizes, key=lambda m: ceil(height / m) * ceil(width / m) * (m + 2) ** 2)
+def best_tile(channels: int, height: int, width: int) -> int:
+    """Return the tile size that is quickest on a map of this shape."""
+
+    def cost(m: int) -> int:
+        return ceil(height / m) * ceil(width / m) * (m + 2) ** 2 * (channels + _TRANSFORM_COSTS[m])
+
+    return min(_TRANSFORM_COSTS, key=cost)
 
 
 def transform_kernel(weight: Tensor, tile: int) -> Tensor:

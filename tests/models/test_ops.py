@@ -133,3 +133,10 @@ def test_batched_nms_equals_plain_nms(device, rows, clip_len, max_per_class, max
 def test_fast_conv_on_one_cell():
     conv, x = FastConv2d(6, 4, 3, padding=1), torch.randn(3, 6, 1, 1)
     assert_near(conv(x), F.conv2d(x, conv.weight, conv.bias, padding=1), 1e-6)
+
+
+@pytest.mark.parametrize('stride', [2, (1, 3)])
+def test_fast_conv_as_a_strided_projection(stride):
+    conv, x = FastConv2d(6, 4, 1, stride), torch.randn(3, 6, 5, 8)
+    weights = conv.weight.detach().double(), conv.bias.detach().double()
+    assert_same_values_and_gradients(conv, lambda x: F.conv2d(x, *weights, stride), [x], 1e-6)
