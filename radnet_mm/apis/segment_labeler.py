@@ -40,7 +40,7 @@ class SegmentLabeler:
         with reporting_mistakes(config):
             self._recognizer = VideoRecognizer(without_pretrained(model), pipeline)
         self._recognizer.load(checkpoint)
-        self._recognizer.to(checked_device(device))
+        self._recognizer.model.to(checked_device(device))  # Only its own `to` moves its inputs too.
 
     def __call__(
         self, video: VideoSource, proposals: VideoSegments, fps: float = _FRAME_FOLDER_FPS
