@@ -4,11 +4,13 @@ import hashlib
 import re
 import tarfile
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import safetensors.torch
 import torch
+from torch import nn
 
 from radnet_mm.errors import InputError
 
@@ -41,6 +43,23 @@ def read_checkpoint(source: str | Path, map_location: Any = 'cpu') -> dict[str, 
         cause = f'loading it would run {named[1]}' if named else str(error).partition('\n')[0][:120]
         raise InputError(f'{source} is damaged or is not a safe checkpoint: {cause}') from error
     return checkpoint
+
+
+def weights_of(checkpoint: Mapping[str, Any]) -> dict[str, torch.Tensor]:
+    """The state dict of a checkpoint, which may be nothing else."""
+    return checkpoint.get('state_dict', checkpoint)
+
+
+def load_exactly(model: nn.Module, checkpoint: Mapping[str, Any], source: str | Path) -> None:
+    """Load weights that must fit the model; MMEngine would only warn, and score random ones."""
+    try:
+        model.load_state_dict(weights_of(checkpoint))
+    except RuntimeError as error:
+        faults = [line.strip()[:200] for line in str(error).splitlines()[1:4]]
+        raise InputError(
+            f'{source} does not fit the model; use the config and options that it was trained '
+            'with.\n  ' + '\n  '.join(faults)
+        ) from error
 
 
 def _read_safetensors(path: Path) -> dict[str, Any]:

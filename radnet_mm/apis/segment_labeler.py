@@ -14,12 +14,10 @@ from radnet_mm.engine.config import (
 )
 from radnet_mm.errors import InputError
 from radnet_mm.hardware import checked_device
-from radnet_mm.models.recognizers import VideoRecognizer
+from radnet_mm.models.recognizers.video_recognizer import FRAME_FOLDER_FPS, VideoRecognizer
 from radnet_mm.structures.segments import VideoSegments
 from radnet_mm.video import VideoSource
 from radnet_mm.video.part import VideoPart
-
-_FRAME_FOLDER_FPS = 30.0
 
 
 class SegmentLabeler:
@@ -43,7 +41,7 @@ class SegmentLabeler:
         self._recognizer.model.to(checked_device(device))  # Only its own `to` moves its inputs too.
 
     def __call__(
-        self, video: VideoSource, proposals: VideoSegments, fps: float = _FRAME_FOLDER_FPS
+        self, video: VideoSource, proposals: VideoSegments, fps: float = FRAME_FOLDER_FPS
     ) -> VideoSegments:
         """Give each proposal its likeliest class, and multiply its score by that probability.
 

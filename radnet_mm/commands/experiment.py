@@ -47,7 +47,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from radnet_mm.engine.experiment import Trial, run_trials, summarize
-    from radnet_mm.engine.frozen_trunk import FrozenTrunkTrial
 
     if args.jobs < 1:
         raise InputError(f'--jobs {args.jobs}: use 1 or more')
@@ -56,7 +55,11 @@ def run(args: argparse.Namespace) -> int:
         *product(args.configs, args.splits, args.seeds),
         *product(args.one_seed, args.splits, args.seeds[:1]),
     ]
-    settle = partial(FrozenTrunkTrial.plan, trunk=args.trunk) if args.trunk else Trial.plan
+    settle = Trial.plan
+    if args.trunk:
+        from radnet_mm.engine.frozen_trunk import FrozenTrunkTrial  # It loads all the models.
+
+        settle = partial(FrozenTrunkTrial.plan, trunk=args.trunk)
     trials = [
         settle(config, split, seed, args.held_out, options, args.shakes, args.work_dir)
         for config, split, seed in dict.fromkeys(plan)

@@ -20,7 +20,7 @@ from radnet_mm.errors import InputError
 from radnet_mm.files import atomic_output
 from radnet_mm.formats.tuples import mark_tuples, restore_tuples
 from radnet_mm.registry import SCOPE
-from radnet_mm.weights import read_checkpoint
+from radnet_mm.weights import load_exactly, read_checkpoint
 
 FORMAT_VERSION = 1
 _KEY = 'radnet_mm'
@@ -105,23 +105,6 @@ def write_checkpoint(weights: Mapping[str, Any], description: Description, out: 
     description.write_into(checkpoint)
     with atomic_output(out) as partial:
         torch.save(checkpoint, partial)
-
-
-def weights_of(checkpoint: Mapping[str, Any]) -> dict[str, torch.Tensor]:
-    """The state dict of a checkpoint, which may be nothing else."""
-    return checkpoint.get('state_dict', checkpoint)
-
-
-def load_exactly(model: nn.Module, checkpoint: Mapping[str, Any], source: str | Path) -> None:
-    """Load weights that must fit the model; MMEngine would only warn, and score random ones."""
-    try:
-        model.load_state_dict(weights_of(checkpoint))
-    except RuntimeError as error:
-        faults = [line.strip()[:200] for line in str(error).splitlines()[1:4]]
-        raise InputError(
-            f'{source} does not fit the model; use the config and options that it was trained '
-            'with.\n  ' + '\n  '.join(faults)
-        ) from error
 
 
 def without_pretrained(model: Mapping[str, Any]) -> dict[str, Any]:

@@ -80,10 +80,6 @@ class Trial:
     def settings(self) -> dict[str, Any]:
         return {**self.training, 'work_dir': None}
 
-    @property
-    def test_pipeline(self) -> list[dict[str, Any]]:
-        return self.training['test_dataloader']['dataset']['pipeline']
-
     def claim_folder(self) -> None:
         """Refuse to take a run with other settings for this one."""
         record = self.folder / 'settings.json'

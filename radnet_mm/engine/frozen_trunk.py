@@ -62,9 +62,12 @@ class FrozenTrunkTrial(Trial):
     def settings(self) -> dict[str, Any]:
         return {**super().settings, 'trunk': self.trunk}
 
-    def train(self, checkpoint: Path) -> None:
+    def complete(self, threads: int) -> None:
         keep_freed_memory()
         init_default_scope(SCOPE)
+        super().complete(threads)
+
+    def train(self, checkpoint: Path) -> None:
         cfg = Config(self.training)
         lazy = DATASETS.build({**cfg.train_dataloader.dataset, 'lazy_init': True})
         config.set_classes(cfg, lazy.metainfo['classes'])
@@ -98,13 +101,12 @@ class FrozenTrunkTrial(Trial):
                 print(f'[{step}/{steps}]', *(f'{name}: {mean:.3f}' for name, mean in means))
                 recent.clear()
 
-        description = Description(settings, self.test_pipeline, lazy.metainfo)
+        pipeline = self.training['test_dataloader']['dataset']['pipeline']
+        description = Description(settings, pipeline, lazy.metainfo)
         write_checkpoint(model.state_dict(), description, checkpoint)
 
     @torch.no_grad()
     def test(self, settings: dict[str, Any]) -> dict[str, float]:
-        keep_freed_memory()
-        init_default_scope(SCOPE)
         model, about = load_model(settings['load_from'], get_device())
         assert isinstance(model, RADNet)
         videos = settings['test_dataloader']['dataset']

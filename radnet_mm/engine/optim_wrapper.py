@@ -11,8 +11,8 @@ from mmengine.optim import OptimWrapper
 from torch import nn
 from torch.optim import Optimizer
 
+from radnet_mm.errors import one_of
 from radnet_mm.hardware import PRECISIONS, autocast_for, has_fast_bfloat16, precision_dtype
-from radnet_mm.models.settings import one_of
 from radnet_mm.registry import OPTIM_WRAPPERS
 
 

@@ -8,10 +8,10 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from radnet_mm.engine.checkpoint import Description, weights_of
+from radnet_mm.engine.checkpoint import Description
 from radnet_mm.errors import InputError
 from radnet_mm.files import write_whole
-from radnet_mm.weights import read_checkpoint
+from radnet_mm.weights import read_checkpoint, weights_of
 
 
 def publish(source: str | Path, out: Path, half: bool = False) -> str:

@@ -23,8 +23,6 @@ from radnet_mm.engine import config
 from radnet_mm.engine.checkpoint import (
     Description,
     as_plain_data,
-    load_exactly,
-    weights_of,
     without_pretrained,
 )
 from radnet_mm.engine.processes import join_cpu_processes, launched_rank
@@ -32,7 +30,7 @@ from radnet_mm.errors import InputError
 from radnet_mm.files import atomic_output
 from radnet_mm.hardware import keep_freed_memory, usable_cores
 from radnet_mm.registry import RUNNERS
-from radnet_mm.weights import read_checkpoint
+from radnet_mm.weights import load_exactly, read_checkpoint, weights_of
 
 # What MMEngine says in every run, about nothing that a user chose or can change.
 _NOISE = re.compile(

@@ -138,6 +138,15 @@ def test_a_recognisers_own_head_is_read_in_the_detectors_order():
         TubeRecognizer(2, dict(PIXELS, cls_head=head), PIPELINE, labels=[4, 1])
 
 
+def test_a_recogniser_with_its_head_refuses_a_larger_models_weights(tmp_path):
+    head = dict(type='I3DHead', in_channels=3, num_classes=4)
+    recognizer = VideoRecognizer(dict(PIXELS, cls_head=head), PIPELINE)
+    deeper = {**recognizer.model.state_dict(), 'backbone.layer5.weight': torch.zeros(1)}
+    torch.save(deeper, tmp_path / 'deeper.pth')
+    with pytest.raises(InputError, match='does not fit'):
+        recognizer.load(str(tmp_path / 'deeper.pth'))
+
+
 def test_a_2d_recogniser_with_several_crops_keeps_time_apart():
     pipeline = [
         dict(type='SampleFrames', clip_len=1, num_clips=4, test_mode=True),

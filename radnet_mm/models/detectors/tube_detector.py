@@ -12,7 +12,7 @@ import torch
 from mmengine.model import BaseModel
 from torch import Tensor
 
-from radnet_mm.errors import InputError
+from radnet_mm.errors import InputError, one_of
 from radnet_mm.hardware import PRECISIONS, autocast_for, precision_dtype
 from radnet_mm.models.batches import TubeletBatch
 from radnet_mm.models.detectors.decoding import DecodingSettings
@@ -21,7 +21,6 @@ from radnet_mm.models.inference_copy import inference_copy
 from radnet_mm.models.layout import Maps
 from radnet_mm.models.recognizers import TubeRecognizer
 from radnet_mm.models.scratch import Scratch
-from radnet_mm.models.settings import one_of
 from radnet_mm.registry import MODELS, TASK_UTILS
 from radnet_mm.structures import VideoTubes
 

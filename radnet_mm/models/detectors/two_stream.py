@@ -6,11 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from radnet_mm.errors import InputError
+from radnet_mm.errors import InputError, one_of
 from radnet_mm.models.batches import TubeletBatch
 from radnet_mm.models.detectors.tube_detector import TubeDetector
 from radnet_mm.models.layout import Maps
-from radnet_mm.models.settings import one_of
 from radnet_mm.registry import MODELS
 
 

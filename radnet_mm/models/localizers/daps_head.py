@@ -7,9 +7,8 @@ import torch
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor, nn
 
-from radnet_mm.errors import InputError
+from radnet_mm.errors import InputError, one_of
 from radnet_mm.geometry.segments import segment_iou
-from radnet_mm.models.settings import one_of
 from radnet_mm.registry import MODELS
 
 # (centre, duration) @ _TO_SPAN = (start, end)

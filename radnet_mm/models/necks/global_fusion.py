@@ -7,9 +7,9 @@ from mmcv.cnn import ConvModule
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
+from radnet_mm.errors import one_of
 from radnet_mm.models.layers import FAST_CONV, FastConv2d
 from radnet_mm.models.layout import Maps, fold_time, unfold_time
-from radnet_mm.models.settings import one_of
 from radnet_mm.registry import MODELS
 
 

@@ -7,9 +7,9 @@ from mmengine.model import BaseModule
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from radnet_mm.errors import one_of
 from radnet_mm.models.layers import FastConv2d
 from radnet_mm.models.layout import Maps, fold_time, stack_time, unfold_time
-from radnet_mm.models.settings import one_of
 from radnet_mm.ops.deform_conv import TAPS, deform_conv3x3
 from radnet_mm.registry import MODELS
 

@@ -2,8 +2,8 @@
 
 from mmengine.model import BaseModule
 
+from radnet_mm.errors import one_of
 from radnet_mm.models.layout import Maps, stack_time
-from radnet_mm.models.settings import one_of
 from radnet_mm.registry import MODELS
 
 

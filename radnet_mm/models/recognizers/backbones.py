@@ -6,13 +6,12 @@ from typing import Any
 from torch import Tensor, nn
 
 from radnet_mm.errors import InputError, some_names
-from radnet_mm.weights import read_checkpoint
+from radnet_mm.weights import read_checkpoint, weights_of
 
 
 def load_all(part: nn.Module, source: str, prefix: str = '') -> None:
     """Load every weight of `part` from a file that may hold more, and may put `prefix` first."""
-    checkpoint = read_checkpoint(source)
-    stored = checkpoint.get('state_dict', checkpoint)
+    stored = weights_of(read_checkpoint(source))
     stored = {key.removeprefix(prefix): value for key, value in stored.items()}
     for theirs, ours in getattr(part, 'renames', {}).items():
         stored = {key.replace(theirs, ours): value for key, value in stored.items()}

@@ -11,10 +11,7 @@ _MIN_SHARE = 0.05
 
 
 class EdgeHead(nn.Module):
-    """Each cell says how likely it is to hold an edge, and where; an edge is their weighted mean.
-
-    Unlike a regression from the whole map, this learns from a few thousand examples.
-    """
+    """Each cell says how likely it is to hold an edge, and where; an edge is their mean."""
 
     mean: Tensor
     deviation: Tensor

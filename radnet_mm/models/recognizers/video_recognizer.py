@@ -15,8 +15,9 @@ from radnet_mm.errors import InputError
 from radnet_mm.models.recognizers.backbones import load_all, tensors_in
 from radnet_mm.registry import MODELS
 from radnet_mm.video import VideoSource
+from radnet_mm.weights import load_exactly, read_checkpoint
 
-_FRAME_FOLDER_FPS = 30.0
+FRAME_FOLDER_FPS = 30.0
 
 
 class VideoRecognizer(nn.Module):
@@ -48,7 +49,7 @@ class VideoRecognizer(nn.Module):
     def load(self, source: str) -> None:
         """Read the recogniser's weights. With no head, its backbone's are enough."""
         if self.model.with_cls_head:
-            load_all(self.model, source)
+            load_exactly(self.model, read_checkpoint(source), source)
         else:
             load_all(self.model.backbone, source, 'backbone.')
 
@@ -73,7 +74,7 @@ class VideoRecognizer(nn.Module):
 
     def _batch(self, video: VideoSource) -> tuple[dict, int]:
         """The pipeline's output, and the number of frames that it sampled."""
-        facts = dict(total_frames=video.num_frames, avg_fps=video.fps or _FRAME_FOLDER_FPS)
+        facts = dict(total_frames=video.num_frames, avg_fps=video.fps or FRAME_FOLDER_FPS)
         with _own_random_numbers():
             sample = self._sample(dict(facts, start_index=0, modality='RGB', label=-1))
             numbers = np.ravel(sample['frame_inds'])
