@@ -14,8 +14,8 @@ from radnet_mm.geometry.frame_detections import FrameDetections
 from radnet_mm.hardware import keep_freed_memory
 from radnet_mm.models import RADNet
 from radnet_mm.models.detectors.decoding import select_tubelets
+from reference.radnet import PlainRADNet, clips_of
 from tests.models.tiny import build_model, disturb
-from tests.plain.radnet import PlainRADNet, clips_of
 
 VIDEO = 'data/ucf24/videos/Biking/v_Biking_g01_c01.avi'
 

@@ -16,7 +16,7 @@ from radnet_mm.motion.rank import measure_camera_motion
 from radnet_mm.motion.shake import STRENGTHS, ShakenVideo, seed_of
 from radnet_mm.video import locate_videos, open_video
 from radnet_mm.video.parallel import for_each_video
-from tests.plain.camera_motion import plain_rank
+from reference.camera_motion import plain_rank
 
 
 def _speed(work: str, paths: list[Path], target: float | None) -> dict:

@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks._timing import row
 from benchmarks._tubes import cpu_seconds
 from radnet_mm.geometry.linking import LinkSettings
-from tests.plain import linking as plain
+from reference import linking as plain
 
 _FIRST_LINK = """
 import numpy as np

@@ -15,7 +15,7 @@ from radnet_mm.formats.segment_readers import read_segments
 from radnet_mm.registry import MODELS
 from radnet_mm.video import find_videos, open_video
 from radnet_mm.video.parallel import ordered_map
-from tests.plain import proposals as plain
+from reference import proposals as plain
 
 _SECONDS_PER_ROW = 16 / 30
 _ROWS_AN_HOUR = round(3600 / _SECONDS_PER_ROW)

@@ -7,7 +7,7 @@ import torch
 from benchmarks._timing import best_seconds, row
 from benchmarks._training import time_training
 from radnet_mm.hardware import has_fast_bfloat16
-from tests.plain.radnet import PlainRADNet
+from reference.radnet import PlainRADNet
 
 
 def measure(shared: Path) -> list[dict]:

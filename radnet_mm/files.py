@@ -1,14 +1,78 @@
-"""Output files that appear whole or not at all."""
+"""Files that appear whole or not at all, and the one rule for what an output may replace.
 
+Under `protected_outputs`, which every command runs in, an output replaces only an unedited output
+of the same kind. A hidden folder beside it records the kind and a hash of what was written.
+"""
+
+import hashlib
+import json
 import os
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
+
+from radnet_mm.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+STATE_FOLDER = '.radnet'
+_HASHED_BYTES_AT_ONCE = 1 << 20
+
+
+class _Rule(NamedTuple):
+    kind: str
+    overwrite: bool
+
+
+# Not a context variable, because worker threads write outputs too.
+_rules: list[_Rule] = []
 
 
 @contextmanager
-def atomic_output(path: str | os.PathLike[str]) -> Iterator[Path]:
+def protected_outputs(kind: str, overwrite: bool = False) -> Iterator[None]:
+    """Apply the rule to every `atomic_output` in the block. `overwrite` allows any replacement."""
+    _rules.append(_Rule(kind, overwrite))
+    try:
+        yield
+    finally:
+        _rules.pop()
+
+
+def overwriting() -> bool:
+    """Whether the user has allowed this run to replace files that it did not write."""
+    return bool(_rules) and _rules[-1].overwrite
+
+
+def check_outputs(
+    outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None] = ()
+) -> None:
+    """Stop before any work if an output may not be written. Nothing may replace an input."""
+    used = {Path(path).resolve() for path in inputs if path}
+    for path in map(Path, filter(None, outputs)):
+        if path.resolve() in used:
+            raise InputError(f'{path} is already an input or an output; choose another name')
+        used.add(path.resolve())
+        _replaceable_hash(path)
+
+
+@contextmanager
+def atomic_output(path: PathLike) -> Iterator[Path]:
+    """As `atomic_file`, for a file that is the user's from then on."""
+    target = Path(path)
+    with atomic_file(target) as partial:
+        yield partial
+        if _rules:
+            new = file_hash(partial)
+            # The old hash stays valid, since the process may die before the file is moved.
+            hashes = [new, _replaceable_hash(target, new)]
+            with atomic_file(state_path(target, 'json')) as record:
+                record.write_text(json.dumps({'kind': _rules[-1].kind, 'sha256': hashes}))
+
+
+@contextmanager
+def atomic_file(path: PathLike) -> Iterator[Path]:
     """Yield a hidden path with the same suffix, which becomes `path` if the block succeeds."""
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -20,12 +84,45 @@ def atomic_output(path: str | os.PathLike[str]) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def write_whole(path: str | os.PathLike[str], content: str | bytes) -> None:
+def write_whole(path: PathLike, content: str | bytes) -> None:
     """Write bytes, or text as UTF-8, through `atomic_output`."""
     with atomic_output(path) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
-def path_inside(folder: str | os.PathLike[str], name: str, suffix: str) -> Path:
+def state_path(output: PathLike, suffix: str) -> Path:
+    """The hidden place for something that a command remembers about one of its outputs."""
+    name = hashlib.sha256(os.fsencode(Path(output).name)).hexdigest()[:24]
+    return Path(output).parent / STATE_FOLDER / f'{name}.{suffix}'
+
+
+def file_hash(path: PathLike) -> str:
+    """The SHA-256 of a file's content."""
+    digest = hashlib.sha256()
+    with Path(path).open('rb') as file:
+        while block := file.read(_HASHED_BYTES_AT_ONCE):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def path_inside(folder: PathLike, name: str, suffix: str) -> Path:
     """The file for a video's name, which comes from annotations and must not lead elsewhere."""
     return Path(folder, '/'.join(part for part in name.split('/') if part.strip('.')) + suffix)
+
+
+def _replaceable_hash(path: Path, new: str | None = None) -> str | None:
+    """The hash of the file at `path`, unless replacing it could lose someone's work."""
+    if path.is_dir():
+        raise InputError(f'{path} is a folder; name a file')
+    if not _rules or overwriting() or not path.is_file() or not path.stat().st_size:
+        return None
+    present, cause = file_hash(path), 'exists, and this command did not write it'
+    if present == new:
+        return present
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        record = json.loads(state_path(path, 'json').read_bytes())
+        if record['kind'] == _rules[-1].kind:
+            if present in record['sha256']:
+                return present
+            cause = 'has been changed since it was written'
+    raise InputError(f'{path} {cause}. Choose another name, or add --overwrite to replace it.')

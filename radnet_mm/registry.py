@@ -26,7 +26,7 @@ def _child(parent: Registry, *modules: str) -> Registry:
 RUNNERS = _child(root.RUNNERS, 'engine')
 RUNNER_CONSTRUCTORS = _child(root.RUNNER_CONSTRUCTORS)
 LOOPS = _child(root.LOOPS, 'engine')
-HOOKS = _child(root.HOOKS, 'engine', 'engine.visualization_hook')
+HOOKS = _child(root.HOOKS, 'engine')
 LOG_PROCESSORS = _child(root.LOG_PROCESSORS)
 
 DATASETS = _child(root.DATASETS, 'datasets', 'datasets.proposal_dataset')

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
 
 from radnet_mm import upstream
 
@@ -16,3 +17,10 @@ def shared():
     if not (folder / 'data').is_dir():
         pytest.skip(f'no real data in {folder}; set RADNET_SHARED')
     return folder
+
+
+@pytest.fixture(autouse=True)
+def seeded_and_exact_in_an_empty_folder(tmp_path, monkeypatch):
+    torch.manual_seed(0)
+    monkeypatch.setattr(torch.backends.cudnn, 'allow_tf32', False)
+    monkeypatch.chdir(tmp_path)

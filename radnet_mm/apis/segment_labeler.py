@@ -14,7 +14,7 @@ from radnet_mm.engine.config import (
 )
 from radnet_mm.errors import InputError
 from radnet_mm.hardware import checked_device
-from radnet_mm.models.recognizers.video_recognizer import FRAME_FOLDER_FPS, VideoRecognizer
+from radnet_mm.models.backbones.video_recognizer import FRAME_FOLDER_FPS, VideoRecognizer
 from radnet_mm.structures.segments import VideoSegments
 from radnet_mm.video import VideoSource
 from radnet_mm.video.part import VideoPart

@@ -2,6 +2,7 @@
 
 Each public module here is one command: its docstring is the help, `add_arguments(parser)` declares
 its options and `run(args)` does the work. Heavy imports go inside `run`, to keep `--help` quick.
+Commands whose outputs may replace each other's name the same `OUTPUT_KIND`.
 """
 
 import argparse
@@ -13,6 +14,7 @@ from importlib import import_module
 
 from radnet_mm import __version__
 from radnet_mm.errors import InputError
+from radnet_mm.files import protected_outputs
 
 _INTERRUPTED = 130
 
@@ -23,8 +25,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors='backslashreplace')
     arguments = list(sys.argv[1:] if argv is None else argv)
     args = _build_parser(arguments).parse_args(arguments)
+    command = import_module(f'{__name__}.{args.command}')
     try:
-        return import_module(f'{__name__}.{args.command}').run(args) or 0
+        with protected_outputs(getattr(command, 'OUTPUT_KIND', args.command), args.overwrite):
+            return command.run(args) or 0
     except (InputError, OSError) as error:
         message = str(error)
         if 'Original Traceback' in message:  # PyTorch adds that of a loader worker.
@@ -45,7 +49,12 @@ def _build_parser(arguments: list[str]) -> argparse.ArgumentParser:
     chosen = [name for name in arguments[:1] if name in names]
     for name in chosen or names:
         module = import_module(f'{__name__}.{name}')
-        module.add_arguments(
-            commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        own = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(own)
+        own.add_argument(
+            '--overwrite',
+            *getattr(module, 'OVERWRITE_ALIASES', ()),
+            action='store_true',
+            help='replace files that this command did not write, or that were changed since',
         )
     return parser

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from radnet_mm.commands._outputs import refuse_overwriting
 from radnet_mm.errors import InputError, some_names
+from radnet_mm.files import check_outputs
 from radnet_mm.formats import read_tubes, write_tube_file
 from radnet_mm.formats.act import write_act
 from radnet_mm.formats.ava import read_ava
@@ -58,7 +58,7 @@ def convert(args: argparse.Namespace) -> None:
 
 def _check_arguments(args: argparse.Namespace) -> str:
     """Return the format to write."""
-    refuse_overwriting([args.out], [*args.inputs, args.classes, args.annotations])
+    check_outputs([args.out], [*args.inputs, args.classes, args.annotations])
     target = args.to or _BY_SUFFIX.get(args.out.suffix.lower())
     rules = [
         (target, f'{args.out} ends in none of {", ".join(_BY_SUFFIX)}; give --to'),
@@ -125,7 +125,7 @@ def _write(tube_set: TubeSet, target: str, args: argparse.Namespace) -> None:
     elif target == 'act':
         write_act(tube_set, args.out)
     elif target == 'cvat':
-        refuse_overwriting(cvat_paths(tube_set, args.out).values(), args.inputs)
+        check_outputs(cvat_paths(tube_set, args.out).values(), args.inputs)
         write_cvat(tube_set, args.out, args.keyframe_step)
     else:
         annotations = read_tubes(args.annotations)

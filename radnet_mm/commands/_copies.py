@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from radnet_mm.commands import _videos
-from radnet_mm.commands._outputs import refuse_overwriting
+from radnet_mm.files import check_outputs
 
 if TYPE_CHECKING:
     import numpy as np
@@ -39,7 +39,7 @@ def write_copy(args: argparse.Namespace, change: Change, keyframe_interval: int)
     known = annotations.videos if annotations else {}
     outputs = {name: args.out / 'videos' / f'{name}.mp4' for name in paths}
     tube_file = args.out / 'annotations.json'
-    refuse_overwriting([*outputs.values(), tube_file], [*paths.values(), args.annotations])
+    check_outputs([*outputs.values(), tube_file], [*paths.values(), args.annotations])
 
     def copy(name: str, video: VideoSource, threads: int) -> VideoTubes:
         truth = known.get(name, VideoTubes(video.num_frames)).resized(video.width, video.height)

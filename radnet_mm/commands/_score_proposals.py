@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from radnet_mm.commands._outputs import refuse_overwriting, write_report
+from radnet_mm.commands._outputs import write_report
 from radnet_mm.commands._score_tubes import choose_split, name_models
 from radnet_mm.errors import InputError, some_names
 from radnet_mm.evaluation.functional import segment_scores
 from radnet_mm.evaluation.functional.segment_scores import RecallCurve, describe_grid
+from radnet_mm.files import check_outputs
 from radnet_mm.formats.activitynet import read_results
 from radnet_mm.formats.reading import located
 from radnet_mm.formats.segment_readers import read_segments
@@ -21,7 +22,7 @@ _TEST_SPLITS = ('test1', 'test', 'testing', 'validation', 'val')
 
 
 def score_proposals(args: argparse.Namespace) -> None:
-    refuse_overwriting([args.out, args.plot], [args.annotations, *args.results])
+    check_outputs([args.out, args.plot], [args.annotations, *args.results])
     for option in _TUBE_OPTIONS:
         if getattr(args, option):
             raise InputError(f'--{option.replace("_", "-")} is for tubes; these are proposals')

@@ -5,13 +5,14 @@ import os
 from pathlib import Path
 from typing import Any
 
-from radnet_mm.commands._outputs import refuse_overwriting, write_report
+from radnet_mm.commands._outputs import write_report
 from radnet_mm.errors import InputError
 from radnet_mm.evaluation.functional.motion_bins import MotionBin, check_bins, score_by_motion
 from radnet_mm.evaluation.functional.protocols import get_protocol
 from radnet_mm.evaluation.functional.tube_report import hash_annotations, report_entries
 from radnet_mm.evaluation.functional.tube_results import Evaluation, evaluate_tubes
 from radnet_mm.evaluation.functional.tube_tables import describe, model_table, motion_table
+from radnet_mm.files import check_outputs
 from radnet_mm.formats.ranks import read_ranks
 from radnet_mm.formats.readers import open_tubes, read_tubes
 from radnet_mm.formats.reading import located
@@ -20,9 +21,7 @@ from radnet_mm.structures.segments import SegmentSet
 
 
 def score_tubes(args: argparse.Namespace) -> None:
-    refuse_overwriting(
-        [args.out, args.html, args.plot], [args.annotations, args.ranks, *args.results]
-    )
+    check_outputs([args.out, args.html, args.plot], [args.annotations, args.ranks, *args.results])
     if not args.ranks and (args.plot or args.bins is not None or args.bin_edges):
         raise InputError('--plot, --bins and --bin-edges need --ranks, a CSV from camera_motion')
     bins = args.bin_edges or (4 if args.bins is None else args.bins)

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from radnet_mm.commands._checkpoints import add_checkpoint_arguments, import_user_modules
-from radnet_mm.commands._outputs import refuse_overwriting
 from radnet_mm.commands._runs import importing_stack, parse_options
+from radnet_mm.files import check_outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,10 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     inputs = [args.config, args.checkpoint, *(args.recognizer or ())]
-    refuse_overwriting([args.out], [*map(Path, inputs), args.classes])
+    check_outputs([args.out], [*map(Path, inputs), args.classes])
     with importing_stack():
         from radnet_mm.engine import config
-        from radnet_mm.engine.add_recognizer import add_recognizer
+        from radnet_mm.engine.checkpoint.add_recognizer import add_recognizer
         from radnet_mm.formats.class_names import read_class_names
         from radnet_mm.hardware import checked_device
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING
 
-from radnet_mm.commands._outputs import refuse_overwriting
 from radnet_mm.commands._videos import (
     add_video_arguments,
     chosen_videos,
@@ -16,7 +15,7 @@ from radnet_mm.commands._videos import (
     process_videos,
 )
 from radnet_mm.errors import InputError
-from radnet_mm.files import atomic_output
+from radnet_mm.files import atomic_output, check_outputs
 
 if TYPE_CHECKING:
     from radnet_mm.motion.rank import CameraMotion
@@ -107,7 +106,7 @@ def _check_outputs(args: argparse.Namespace, paths: dict[str, Path]) -> None:
         if plot.suffix.lower() not in _PLOT_SUFFIXES:
             raise InputError(f"{plot}: a plot's name ends in {', '.join(_PLOT_SUFFIXES)}")
     inputs = [*paths.values(), args.annotations, *args.compare]
-    refuse_overwriting([args.out, args.histogram, args.curve], inputs)
+    check_outputs([args.out, args.histogram, args.curve], inputs)
 
 
 def _write_csv(

@@ -8,10 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from radnet_mm.commands._outputs import refuse_overwriting
 from radnet_mm.commands._videos import add_workers_argument
 from radnet_mm.errors import InputError
-from radnet_mm.files import atomic_output
+from radnet_mm.files import atomic_output, check_outputs
 
 if TYPE_CHECKING:
     from radnet_mm.datasets.faults import Finding
@@ -56,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f'--preview {preview}: the name must end in .jpg or .png')
     if not args.videos.is_dir():
         raise InputError(f'--videos {args.videos}: no such folder')
-    refuse_overwriting([preview], [args.annotations])
+    check_outputs([preview], [args.annotations])
     annotations = read_tubes(args.annotations)
 
     def check(name: str, video: VideoSource) -> VideoSource:

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from radnet_mm.commands import _checkpoints
-from radnet_mm.commands._outputs import refuse_overwriting
 from radnet_mm.commands._runs import importing_stack, parse_options
 from radnet_mm.commands._videos import exit_status, refuse_writing_among
 from radnet_mm.errors import InputError, some_names
+from radnet_mm.files import check_outputs
 
 if TYPE_CHECKING:
     import numpy as np
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from radnet_mm.apis import RADNetInferencer
     from radnet_mm.structures import Tube, VideoTubes
 
+OUTPUT_KIND = 'results'
 _CAMERA = 'camera'
 _TUBES_PRINTED = 5
 
@@ -115,7 +116,7 @@ def _checked_inputs(args: argparse.Namespace) -> dict[str, Path]:
         refuse_writing_among(args.render, args.videos)
         outputs += [args.render / f'{name}.mp4' for name in paths or [_CAMERA]]
     others = [args.proposals, Path(args.checkpoint), Path(args.camera or '')]
-    refuse_overwriting(outputs, [*paths.values(), *others])
+    check_outputs(outputs, [*paths.values(), *others])
     for path in filter(None, outputs):  # Fail now, not after hours of detecting.
         if path.is_dir():
             raise InputError(f'{path} is a folder; name a file')

@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from radnet_mm.engine.experiment import Trial, run_trials, summarize
+    from radnet_mm.apis.experiment import Trial, run_trials, summarize
 
     if args.jobs < 1:
         raise InputError(f'--jobs {args.jobs}: use 1 or more')
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
     ]
     settle = Trial.plan
     if args.trunk:
-        from radnet_mm.engine.frozen_trunk import FrozenTrunkTrial  # It loads all the models.
+        from radnet_mm.apis.frozen_trunk import FrozenTrunkTrial  # It loads all the models.
 
         settle = partial(FrozenTrunkTrial.plan, trunk=args.trunk)
     trials = [

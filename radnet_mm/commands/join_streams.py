@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from radnet_mm.commands._outputs import refuse_overwriting
+from radnet_mm.files import check_outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,8 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    refuse_overwriting([args.out], [Path(args.rgb), Path(args.flow)])
-    from radnet_mm.engine.join_streams import join_streams
+    check_outputs([args.out], [Path(args.rgb), Path(args.flow)])
+    from radnet_mm.engine.checkpoint.join_streams import join_streams
 
     join_streams(args.rgb, args.flow, args.out, args.fusion)
     print(f'Wrote {args.out}')

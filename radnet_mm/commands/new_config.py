@@ -6,7 +6,9 @@ from pathlib import Path
 
 from radnet_mm.commands._runs import importing_stack
 from radnet_mm.errors import InputError
-from radnet_mm.files import write_whole
+from radnet_mm.files import check_outputs, write_whole
+
+OVERWRITE_ALIASES = ['--force']
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,18 +23,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--checkpoint', help='fine-tune from this model; its classes may differ')
     parser.add_argument('--train-split', help="(default: the first named 'train...')")
     parser.add_argument('--test-split', help="(default: the first named 'test...' or 'val...')")
-    parser.add_argument('--force', action='store_true', help='replace the config if it exists')
 
 
 def run(args: argparse.Namespace) -> None:
     if args.out.suffix != '.py':
         raise InputError(f'--out {args.out}: the name must end in .py')
-    if args.out.exists() and not args.force:
-        raise InputError(f'{args.out} exists and may hold your edits; add --force to replace it')
+    check_outputs([args.out], [args.annotations])
     if args.base and Path(args.base).resolve() == args.out.resolve():
         raise InputError(f'{args.out} cannot inherit from itself; choose another name')
     with importing_stack():
-        from radnet_mm.engine.own_config import own_config
+        from radnet_mm.engine.config.own_data import own_config
 
     splits = args.train_split, args.test_split
     text = own_config(args.annotations, args.videos, args.base, args.checkpoint, *splits)

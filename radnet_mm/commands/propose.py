@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from radnet_mm.commands._checkpoints import add_checkpoint_arguments, import_user_modules
-from radnet_mm.commands._outputs import refuse_overwriting
 from radnet_mm.commands._runs import importing_stack, parse_options
 from radnet_mm.commands._videos import exit_status
 from radnet_mm.errors import InputError
+from radnet_mm.files import check_outputs
 
 if TYPE_CHECKING:
     from radnet_mm.apis.segment_labeler import SegmentLabeler
     from radnet_mm.formats.features import Features
 
+OUTPUT_KIND = 'results'
 _LABELLED_BY_DEFAULT = 20
 
 
@@ -44,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.top is not None and args.top < 1:
         raise InputError(f'--top is {args.top}; keep at least 1')
-    refuse_overwriting([args.out], [*args.inputs, Path(args.checkpoint)])
+    check_outputs([args.out], [*args.inputs, Path(args.checkpoint)])
     sources = _find_sources(args.inputs)
     if args.recognizer and not all(isinstance(each, Path) for each in sources.values()):
         raise InputError('--recognizer needs the videos themselves, not their features')

@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from radnet_mm.commands._outputs import refuse_overwriting
 from radnet_mm.commands._runs import importing_stack
 from radnet_mm.errors import InputError
+from radnet_mm.files import check_outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,9 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.out.suffix not in ('.safetensors', '.pth'):
         raise InputError(f'--out {args.out}: the name must end in .safetensors or .pth')
-    refuse_overwriting([args.out], [Path(args.checkpoint)])
+    check_outputs([args.out], [Path(args.checkpoint)])
     with importing_stack():
-        from radnet_mm.engine.publishing import publish
+        from radnet_mm.engine.checkpoint.publishing import publish
 
     digest = publish(args.checkpoint, args.out, args.half)
     print(f'Wrote {args.out}: {args.out.stat().st_size / 1e6:.1f} MB, SHA-256 {digest}')

@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from radnet_mm.commands import _runs
-from radnet_mm.commands._outputs import refuse_overwriting
 from radnet_mm.errors import InputError
+from radnet_mm.files import check_outputs
 
 if TYPE_CHECKING:
     from mmengine.config import Config
+
+OUTPUT_KIND = 'results'
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +45,7 @@ def _apply_flags(cfg: 'Config', args: argparse.Namespace) -> 'Config':
     cfg.load_from = args.checkpoint or args.weights
     cfg.resume = False
     inputs = [cfg.load_from, *(each.get('ann_file') for each in dataset_configs(cfg, 'test'))]
-    refuse_overwriting(
+    check_outputs(
         [Path(name) for name in (args.out, args.dump) if name],
         [Path(name) for name in inputs if name],
     )

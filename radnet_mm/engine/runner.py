@@ -27,7 +27,7 @@ from radnet_mm.engine.checkpoint import (
 )
 from radnet_mm.engine.processes import join_cpu_processes, launched_rank
 from radnet_mm.errors import InputError
-from radnet_mm.files import atomic_output
+from radnet_mm.files import atomic_file
 from radnet_mm.hardware import keep_freed_memory, usable_cores
 from radnet_mm.registry import RUNNERS
 from radnet_mm.weights import load_exactly, read_checkpoint, weights_of
@@ -190,7 +190,7 @@ class VideoRunner(Runner):
         if '://' in out_dir:
             super().save_checkpoint(out_dir, filename, *args, **kwargs)
             return
-        with atomic_output(Path(out_dir, filename)) as partial:
+        with atomic_file(Path(out_dir, filename)) as partial:
             super().save_checkpoint(str(partial.parent), partial.name, *args, **kwargs)
 
     def call_hook(self, fn_name: str, **kwargs: Any) -> None:

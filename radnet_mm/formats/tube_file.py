@@ -47,6 +47,7 @@ class _Tube(msgspec.Struct):
     start: _Frame
     boxes: Annotated[list[tuple[float, float, float, float]], msgspec.Meta(min_length=1)]
     score: Annotated[float, msgspec.Meta(ge=-_MAX_SCORE, le=_MAX_SCORE)] | None = None
+    actor: int | None = None
 
 
 class _Video(msgspec.Struct):
@@ -56,6 +57,7 @@ class _Video(msgspec.Struct):
     height: _Side | None = None
     fps: Annotated[float, msgspec.Meta(gt=0, le=MAX_FPS)] | None = None
     detections: list[tuple[float, float, float, float, float, float, float]] | None = None
+    times: list[float] | None = None
 
 
 class _Header(msgspec.Struct):
@@ -68,6 +70,7 @@ class _File(_Header, kw_only=True):
     # Left as bytes, so that only one video at a time exists as Python numbers.
     videos: dict[str, msgspec.Raw]
     splits: dict[str, list[str]] | None = None
+    threshold: float | None = None
 
 
 class _StoredVideos(Mapping[str, VideoTubes]):
@@ -105,7 +108,7 @@ def open_tube_file(path: PathLike) -> TubeSet:
         entries: Mapping[str, msgspec.Raw | slice] = places if header else file.videos
         splits = file.splits or {}
         check_names(file.classes, splits, entries)
-    return TubeSet(file.classes, _StoredVideos(path, entries, file.classes), splits)
+    return TubeSet(file.classes, _StoredVideos(path, entries, file.classes), splits, file.threshold)
 
 
 def _index_lines(path: PathLike) -> tuple[bytes, dict[str, slice]]:
@@ -167,14 +170,18 @@ def _build_video(video: _Video, labels: dict[str, int]) -> VideoTubes:
         if tube.label not in labels:
             raise InputError(f'a tube has the label {tube.label!r}; add it to "classes"')
         own_boxes = boxes[offset : offset + len(tube.boxes)]
-        tubes.append(Tube(labels[tube.label], tube.start, own_boxes, tube.score))
+        tubes.append(Tube(labels[tube.label], tube.start, own_boxes, tube.score, tube.actor))
         offset += len(own_boxes)
     detections = None
     if video.detections is not None:
         detections = _as_array(video.detections, 7)
         _check_detections(detections, len(labels))
         detections = detections.astype(np.float32)
-    return VideoTubes(video.num_frames, tubes, video.width, video.height, video.fps, detections)
+    times = None if video.times is None else np.array(video.times)
+    if times is not None and (len(times) != video.num_frames + 1 or (np.diff(times) < 0).any()):
+        raise InputError(f'"times" must be {video.num_frames + 1} rising seconds, the end included')
+    size = video.width, video.height
+    return VideoTubes(video.num_frames, tubes, *size, video.fps, detections, times)
 
 
 def _check_detections(detections: np.ndarray, num_classes: int) -> None:
@@ -194,16 +201,22 @@ def _check_detections(detections: np.ndarray, num_classes: int) -> None:
 def write_tube_file(tube_set: TubeSet, path: PathLike) -> None:
     """Write annotations or results. Reading the file gives back the same float32 values."""
     lines = (encode_video(name, video, tube_set.classes) for name, video in tube_set.videos.items())
-    write_encoded_videos(lines, tube_set.classes, tube_set.splits, path)
+    write_encoded_videos(lines, tube_set.classes, tube_set.splits, path, tube_set.threshold)
 
 
 def write_encoded_videos(
-    lines: Iterable[bytes], classes: Sequence[str], splits: dict[str, list[str]], path: PathLike
+    lines: Iterable[bytes],
+    classes: Sequence[str],
+    splits: dict[str, list[str]],
+    path: PathLike,
+    threshold: float | None = None,
 ) -> None:
     """Write a tube file from what `encode_video` gave."""
     header: dict[str, Any] = {'format': FORMAT, 'version': VERSION, 'classes': list(classes)}
     if splits:
         header['splits'] = splits
+    if threshold is not None:
+        header['threshold'] = float(threshold)
     with located(path), atomic_output(path) as partial, partial.open('wb') as file:
         file.write(orjson.dumps(header)[:-1] + _OPENING)
         for index, line in enumerate(lines):
@@ -232,11 +245,14 @@ def _video_entry(video: VideoTubes, classes: Sequence[str]) -> dict[str, Any]:
         entry.update(width=int(video.width), height=int(video.height))
     if video.fps:
         entry['fps'] = float(video.fps)
+    if video.times is not None:
+        entry['times'] = video.times.round(6).tolist()
     entry['tubes'] = [
         {
             'label': classes[tube.label],
             'start': int(tube.start),
             **({} if tube.score is None else {'score': float(tube.score)}),
+            **({} if tube.actor is None else {'actor': int(tube.actor)}),
             'boxes': orjson.Fragment(_encode_rows(tube.boxes)),
         }
         for tube in video.tubes

@@ -1,6 +1,7 @@
 """The registered networks and their parts."""
 
 import radnet_mm.registry  # noqa: F401  The repairs must precede MMDetection's models.
+from radnet_mm.models.backbones import DINOv2Backbone, XCLIPBackbone
 from radnet_mm.models.data_preprocessor import ClipPreprocessor
 from radnet_mm.models.detectors import RADNet, TubeDetector, TubeStream, TwoStreamRADNet
 from radnet_mm.models.heads import TubeletSSDHead
@@ -14,7 +15,7 @@ from radnet_mm.models.necks import (
     SSDExtrasNeck,
     TemporalMergeNeck,
 )
-from radnet_mm.models.recognizers import BoxRefiner, DINOv2Backbone, TubeRecognizer, XCLIPBackbone
+from radnet_mm.models.stages import BoxRefiner, TubeRecognizer
 from radnet_mm.models.task_modules import TubeletAssigner, TubeletCoder, TubeLinker
 
 __all__ = [

@@ -15,12 +15,14 @@ class Tube:
         start: First frame, from 0.
         boxes: (T, 4) x1, y1, x2, y2 in pixels, one for each frame.
         score: Confidence, or None for an annotation.
+        actor: Who it is, if known: a number that the video's tubes of one person share.
     """
 
     label: int
     start: int
     boxes: np.ndarray
     score: float | None = None
+    actor: int | None = None
 
     @property
     def end(self) -> int:
@@ -35,6 +37,8 @@ class VideoTubes:
     Attributes:
         width, height: Size in pixels of the frames that the boxes refer to, if known.
         detections: (N, 7) frame, class, score, x1, y1, x2, y2; None if there are only tubes.
+        times: (num_frames + 1,) seconds at which each frame appears, and the last one ends; None
+            if the frames are `1 / fps` apart.
     """
 
     num_frames: int
@@ -43,6 +47,13 @@ class VideoTubes:
     height: int | None = None
     fps: float | None = None
     detections: np.ndarray | None = None
+    times: np.ndarray | None = None
+
+    def seconds(self, frame: int) -> float | None:
+        """When a frame appears, or for `num_frames` when the video ends; None if unknown."""
+        if self.times is not None:
+            return float(self.times[min(frame, len(self.times) - 1)])
+        return frame / self.fps if self.fps else None
 
     def resized(self, width: int | None, height: int | None) -> 'VideoTubes':
         """The same boxes on frames of another size; unchanged if either size is unknown."""
@@ -88,11 +99,16 @@ class VideoTubes:
 
 @dataclass(frozen=True, eq=False)
 class TubeSet:
-    """The annotations or results of a data set, keyed by video name."""
+    """The annotations or results of a data set, keyed by video name.
+
+    Attributes:
+        threshold: For results, the score from which their model's tubes are shown, if it has one.
+    """
 
     classes: list[str]
     videos: Mapping[str, VideoTubes]
     splits: dict[str, list[str]] = field(default_factory=dict)
+    threshold: float | None = None
 
     @property
     def has_scores(self) -> bool:

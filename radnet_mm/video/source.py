@@ -8,6 +8,9 @@ import numpy as np
 
 from radnet_mm.errors import InputError
 
+#: Frames a second of a source that has no times, such as a frame folder.
+ASSUMED_FPS = 30.0
+
 
 class VideoSource(ABC):
     """Upright RGB frames, counted from 0 in the order that a player shows them.
@@ -28,6 +31,16 @@ class VideoSource(ABC):
     @abstractmethod
     def num_frames(self) -> int:
         """The frames that are really there, whatever a header claims."""
+
+    @property
+    def times(self) -> np.ndarray:
+        """(T + 1,) rising seconds from 0: when each frame appears, and when the last one ends."""
+        return np.arange(self.num_frames + 1) / (self.fps or ASSUMED_FPS)
+
+    def frame_at(self, seconds: float | np.ndarray) -> np.ndarray:
+        """The frame that is showing at each of these times; `num_frames` from the end on."""
+        # Timestamps are rounded, most coarsely to milliseconds.
+        return (self.times.searchsorted(np.add(seconds, 1e-3), side='right') - 1).clip(min=0)
 
     @property
     def keyframe_interval(self) -> float:

@@ -3,8 +3,8 @@ import torch
 
 from radnet_mm.errors import InputError
 from radnet_mm.models import GlobalFusionNeck, OffsetPyramidNeck, SSDExtrasNeck, TemporalMergeNeck
+from reference import radnet as plain
 from tests.models.tiny import assert_near, disturb
-from tests.plain import radnet as plain
 
 CHANNELS = [8, 12, 4, 4]
 

@@ -3,8 +3,8 @@ import torch
 from torch import nn
 
 from radnet_mm.models.necks.offset_pyramid import DeformConv3x3
+from reference.radnet import PlainRADNet
 from tests.models.tiny import build_model
-from tests.plain.radnet import PlainRADNet
 
 ALIGN, MERGE = dict(type='OffsetPyramidNeck'), dict(type='TemporalMergeNeck')
 FUSE = dict(type='GlobalFusionNeck')

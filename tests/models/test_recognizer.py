@@ -9,9 +9,9 @@ from torch import nn
 from radnet_mm.errors import InputError
 from radnet_mm.geometry.actors import group_actors
 from radnet_mm.models import BoxRefiner, DINOv2Backbone, TubeRecognizer, XCLIPBackbone
-from radnet_mm.models.recognizers import VideoRecognizer
-from radnet_mm.models.recognizers.backbones import load_all
-from radnet_mm.models.recognizers.linear_probe import fit_linear
+from radnet_mm.models.backbones import VideoRecognizer
+from radnet_mm.models.backbones.loading import load_all
+from radnet_mm.models.stages.linear_probe import fit_linear
 from radnet_mm.registry import MODELS
 from radnet_mm.structures import Tube, VideoTubes
 from radnet_mm.video.in_memory import FramesInMemory

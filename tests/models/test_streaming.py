@@ -7,10 +7,10 @@ import torch
 from radnet_mm.errors import InputError
 from radnet_mm.models import inference_copy
 from radnet_mm.ops.fused_conv import FusedConv
+from reference import linking
+from reference.radnet import PlainRADNet, clips_of
 from tests.footage import panning
 from tests.models.tiny import DEVICES, assert_near, tiny_radnet
-from tests.plain import linking
-from tests.plain.radnet import PlainRADNet, clips_of
 
 WIDTH, HEIGHT = 200, 90
 FEW = dict(max_per_class=30, max_per_clip=12, max_to_link=20)

@@ -8,8 +8,8 @@ from mmengine.structures import InstanceData
 from radnet_mm.errors import InputError
 from radnet_mm.models import TubeletAssigner
 from radnet_mm.models.batches import collate_clips
+from reference.radnet import PlainRADNet
 from tests.models.tiny import DEVICES, assert_near, needs_gpu, tiny_radnet
-from tests.plain.radnet import PlainRADNet
 
 
 def sample(tubelets, labels, clip_len=2):

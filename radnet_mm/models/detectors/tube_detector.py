@@ -19,8 +19,8 @@ from radnet_mm.models.detectors.decoding import DecodingSettings
 from radnet_mm.models.detectors.tube_stream import TubeStream
 from radnet_mm.models.inference_copy import inference_copy
 from radnet_mm.models.layout import Maps
-from radnet_mm.models.recognizers import TubeRecognizer
 from radnet_mm.models.scratch import Scratch
+from radnet_mm.models.stages import TubeRecognizer
 from radnet_mm.registry import MODELS, TASK_UTILS
 from radnet_mm.structures import VideoTubes
 

@@ -6,7 +6,7 @@ import torch
 from mmaction.models import Recognizer2D
 from torch import Tensor, nn
 
-from radnet_mm.models.recognizers.backbones import load_all, tensors_in
+from radnet_mm.models.backbones.loading import load_all, tensors_in
 from radnet_mm.registry import MODELS
 
 

@@ -1,0 +1,7 @@
+"""What runs beside the training and test loops."""
+
+from radnet_mm.engine.hooks.deferred_info import DeferredInfoHook
+from radnet_mm.engine.hooks.timeline import TimelineHook
+from radnet_mm.engine.hooks.visualization import TubeVisualizationHook
+
+__all__ = ['DeferredInfoHook', 'TimelineHook', 'TubeVisualizationHook']

@@ -1,0 +1,158 @@
+"""Corrects a tube's boxes from a closer look at its actor."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import torch
+from mmengine.dist import broadcast, is_main_process
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from radnet_mm.errors import InputError
+from radnet_mm.hardware import autocast_for
+from radnet_mm.models.backbones.loading import load_all, tensors_in
+from radnet_mm.models.data_preprocessor import ClipPreprocessor
+from radnet_mm.models.stages.edge_head import EdgeHead
+from radnet_mm.registry import MODELS
+from radnet_mm.structures import Tube
+from radnet_mm.video import VideoSource
+
+# In box widths and heights. A detector errs twice as much sideways, so the window is wider.
+_WINDOW = np.array([1.7, 1.4])
+_TRAINING_ERROR = np.array([0.14, 0.07, 0.14, 0.07])
+_MAX_TRAINING_ERROR = 0.35
+_MIN_SIDE_PIXELS = 4
+_OUTSIDE_COLOUR = (124, 116, 104)
+_CROPS_AT_ONCE = 16
+
+
+@MODELS.register_module()
+class BoxRefiner(nn.Module):
+    """A frozen image backbone sees each box enlarged, and a small head finds the actor's edges.
+
+    Args:
+        backbone: Config of an image backbone for ImageNet's normalisation. Its first map is used.
+        pretrained: A path, URL or `hf://` address with its weights.
+        crop_size: Width and height in pixels that a box and its surroundings are stretched to.
+        interval: It looks at one frame in so many, and interpolates the corrections between.
+        max_examples: The crops of training boxes that the head learns from.
+        steps: The head's training steps.
+    """
+
+    def __init__(
+        self,
+        backbone: dict,
+        pretrained: str | None = None,
+        crop_size: Sequence[int] = (112, 154),
+        interval: int = 4,
+        max_examples: int = 6000,
+        steps: int = 2000,
+    ) -> None:
+        super().__init__()
+        if min(interval, max_examples, steps) < 1:
+            raise InputError('BoxRefiner: interval, max_examples and steps are 1 or more')
+        self.pretrained, self.crop_size, self.interval = pretrained, tuple(crop_size), interval
+        self.max_examples, self.steps = max_examples, steps
+        self.preprocessor = ClipPreprocessor()
+        self.backbone = MODELS.build(backbone)
+        self.eval()
+        blank = np.zeros((*self.crop_size[::-1], 3), np.uint8)
+        self.head = EdgeHead(*self._maps([blank]).shape[1:])
+        self.requires_grad_(False)
+
+    def train(self, mode: bool = True) -> 'BoxRefiner':
+        return super().train(False)
+
+    def init_weights(self) -> None:
+        if self.pretrained is not None:
+            load_all(self.backbone, self.pretrained)
+
+    @torch.no_grad()
+    def refine(self, video: VideoSource, tube: Tube) -> Tube:
+        """Return the tube with better boxes, inside the frame."""
+        last = len(tube.boxes) - 1
+        keys = np.linspace(0, last, math.ceil(last / self.interval) + 1).round().astype(int)
+        windows = _windows(tube.boxes[keys])
+        crops = self._crops(video, tube.start + keys, windows)
+        shares = torch.cat([self.head(self._maps(some)) for some in crops]).cpu().numpy()
+        corrections = _corners(windows) + shares * _sides(windows) - tube.boxes[keys]
+        frames = np.arange(last + 1)
+        boxes = tube.boxes + np.stack([np.interp(frames, keys, side) for side in corrections.T], 1)
+        boxes = np.sort(boxes.reshape(-1, 2, 2), axis=1).clip(0, [video.width, video.height])
+        return replace(tube, boxes=boxes.reshape(-1, 4).astype(np.float32))
+
+    def fit(self, tubes: Sequence[tuple[VideoSource, Tube]]) -> None:
+        """Teach the head to undo random errors in these true tubes."""
+        if is_main_process():
+            maps, targets = zip(*self._examples(tubes))
+            self.head.fit(torch.cat(maps), torch.cat(targets), self.steps)
+        for tensor in self.head.state_dict().values():
+            broadcast(tensor)
+
+    def _examples(
+        self, tubes: Sequence[tuple[VideoSource, Tube]]
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        """Yield each tube's maps, and its true boxes as shares of their windows."""
+        rng = np.random.default_rng(0)
+        quotas = np.diff(np.linspace(0, self.max_examples, len(tubes) + 1).round()).astype(int)
+        for (video, tube), quota in zip(tqdm(tubes, unit='part', disable=None), quotas):
+            if not (count := min(quota, 2 * len(tube.boxes))):
+                continue
+            frames = ((np.arange(count) + rng.random(count)) * len(tube.boxes) / count).astype(int)
+            boxes = tube.boxes[frames]
+            errors = rng.normal(0, _TRAINING_ERROR, (count, 4))
+            errors = errors.clip(-_MAX_TRAINING_ERROR, _MAX_TRAINING_ERROR)
+            windows = _windows(boxes + errors * _sides(boxes))
+            mirrored = rng.random(count) < 0.5
+            windows[mirrored] = windows[mirrored][:, [2, 1, 0, 3]]
+            shares = (boxes - _corners(windows)) / _sides(windows)
+            targets = np.sort(shares.reshape(-1, 2, 2), axis=1).reshape(-1, 4)
+            with autocast_for(self.preprocessor.device):
+                maps = [
+                    self._maps(some) for some in self._crops(video, tube.start + frames, windows)
+                ]
+            yield torch.cat(maps).half(), torch.from_numpy(targets).to(maps[0])
+
+    def _crops(
+        self, video: VideoSource, frames: np.ndarray, windows: np.ndarray
+    ) -> Iterator[list[np.ndarray]]:
+        for first in range(0, len(frames), _CROPS_AT_ONCE):
+            some = slice(first, first + _CROPS_AT_ONCE)
+            pairs = zip(video.read(frames[some]), windows[some], strict=True)
+            yield [_stretch(image, window, self.crop_size) for image, window in pairs]
+
+    @torch.no_grad()
+    def _maps(self, crops: Sequence[np.ndarray]) -> Tensor:
+        pixels = torch.from_numpy(np.stack(crops)).to(self.preprocessor.device)
+        images = self.preprocessor.normalize(pixels.permute(0, 3, 1, 2)[:, :, None])[:, :, 0]
+        return next(tensors_in(self.backbone(images))).float()
+
+
+def _corners(boxes: np.ndarray) -> np.ndarray:
+    """x1, y1, x1, y1 of (N, 4) boxes."""
+    return np.tile(boxes[:, :2], 2)
+
+
+def _sides(boxes: np.ndarray) -> np.ndarray:
+    """Width, height, width, height of (N, 4) boxes."""
+    return np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+
+
+def _windows(boxes: np.ndarray) -> np.ndarray:
+    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+    halves = np.maximum(boxes[:, 2:] - boxes[:, :2], _MIN_SIDE_PIXELS) * _WINDOW / 2
+    return np.hstack([centres - halves, centres + halves])
+
+
+def _stretch(image: np.ndarray, window: np.ndarray, size: Sequence[int]) -> np.ndarray:
+    """Resample a window, which may reach beyond the image, and is mirrored if x2 < x1."""
+    corner, steps = window[:2], (window[2:] - window[:2]) / size
+    while np.abs(steps).min() >= 2 and min(image.shape[:2]) > 2:  # A warp alone would alias.
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        corner, steps = corner / 2, steps / 2
+    matrix = np.column_stack([np.diag(steps), corner + steps / 2 - 0.5])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(image, matrix, size, flags=flags, borderValue=_OUTSIDE_COLOUR)
