@@ -18,7 +18,7 @@ _FIRST_LINK = """
 import numpy as np
 from radnet_mm.geometry.frame_detections import FrameDetections
 from radnet_mm.geometry.linking import LinkSettings
-LinkSettings().start(1, 2).finish(1)
+LinkSettings(top_k=10).start(1, 2).finish(1)
 FrameDetections(2).finish(1)
 """
 
@@ -31,7 +31,7 @@ def measure(shared: Path) -> list[dict]:
         boxes, scores = arrays[f'{name}.boxes'], arrays[f'{name}.scores']
         starts, count, span, _ = boxes.shape
         videos.append((boxes, scores, np.full(starts, count), starts + span - 1))
-    settings = LinkSettings()
+    settings = LinkSettings(top_k=10)
 
     def link(chunk: int) -> int:
         tubes = []

@@ -19,7 +19,7 @@ from radnet_mm.structures import TubeSet, VideoTubes
 
 _DETECTIONS = 200_000
 # The values written into MMAction2's linker.
-_SETTINGS = LinkSettings(nms_threshold=0.6, min_overlap=0.5, max_gap=1, min_score=0.005)
+_SETTINGS = LinkSettings(0.6, top_k=10, min_overlap=0.5, max_gap=1, min_score=0.005)
 
 
 def measure(shared: Path) -> list[dict]:

@@ -117,7 +117,7 @@ def _join(truth: TubeSet, every: int, joined: int) -> dict[str, VideoTubes]:
 
 def _detect(truth: VideoTubes, clutter: np.ndarray, clutter_scores: np.ndarray) -> VideoTubes:
     """Stream clutter, with the first tubelet of each start frame on a true tube."""
-    linker = LinkSettings().start(clutter_scores.shape[2], _SPAN)
+    linker = LinkSettings(top_k=10).start(clutter_scores.shape[2], _SPAN)
     frames = FrameDetections(_SPAN)
     tubes = []
     num_starts = truth.num_frames - _SPAN + 1

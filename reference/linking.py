@@ -61,6 +61,8 @@ def _chains(boxes, scores, counts, settings):
         tubelets, own = boxes[now, :count], scores[now, :count]
         free = nms(tubelets, own, settings.nms_threshold, settings.top_k)
         free = [row for row in free if own[row] > -np.inf]
+        if settings.top_k is None:
+            free[10:] = [row for row in free[10:] if own[row] >= settings.min_score]
         for chain in sorted(live, key=_mean_score, reverse=True):
             if not free:
                 break

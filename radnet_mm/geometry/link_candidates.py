@@ -17,6 +17,8 @@ def pick_candidates(
     span: int,
     threshold: float,
     top_k: int,
+    always: int,
+    min_score: float,
 ) -> np.ndarray:
     """Run NMS for every start frame and class.
 
@@ -27,6 +29,7 @@ def pick_candidates(
         boxes: (S * N * span, 4) float32 pixels.
         scores: (S, N, C) float32. A score of -inf or NaN is never picked.
         counts: (S,) valid rows.
+        always: Beyond this many, a candidate needs `min_score`.
 
     Returns:
         (S, C, top_k) int64 rows, best first, padded with -1.
@@ -55,6 +58,8 @@ def pick_candidates(
                 if best == _GONE:
                     break
                 winner = best & POSITION_MASK
+                if rank >= always and scores[start, winner, label] < min_score:
+                    break
                 picked[start, label, rank] = winner
                 if slots[winner] < 0:
                     slots[winner] = slots_used

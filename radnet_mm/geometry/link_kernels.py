@@ -45,13 +45,9 @@ class Rules(NamedTuple):
 
 
 @kernel
-def new_sums(slots: int) -> Any:
-    """Built here, since filling a typed list from Python compiles code that is never cached."""
-    sums = List.empty_list(_ROWS)
-    empty = np.empty((0, 6), np.float32)
-    for _ in range(slots):
-        sums.append(empty)
-    return sums
+def new_sums() -> Any:
+    """Built here, since making a typed list from Python compiles code that is never cached."""
+    return List.empty_list(_ROWS)
 
 
 @kernel
@@ -82,6 +78,9 @@ def advance(
         The label, start, score and (T, 4) boxes of each tube that ended.
     """
     span, top_k = rules.span, picked.shape[2]
+    empty = np.empty((0, 6), np.float32)
+    for _ in range(len(sums), len(links)):
+        sums.append(empty)
     ended = [(0, 0, 0.0, tails) for _ in range(0)]
     planes, overlaps = np.zeros((span, 4, top_k + _LANES)), np.zeros(top_k + _LANES)
     for step in range(len(picked)):
@@ -122,7 +121,7 @@ def advance(
                     slot = ranking[label, survivors]
                     survivors += 1
                     link = links[slot]
-                    link.label, link.serial = label, now * top_k + rank
+                    link.label, link.serial = label, (now << 24) + rank
                     link.first = link.last = link.action_end = now
                     link.tubelets, link.score_sum, link.lead = 0, 0.0, 0.0
                     box, score = (first_row + row) * span, scores[step, row, label]

@@ -11,14 +11,16 @@ from radnet_mm.structures import Tube
 
 # Dense input for this many start frames at most is built at once.
 _CHUNK = 256
+_ACT_TOP_K = 10
 
 
 @dataclass(frozen=True)
 class LinkSettings:
-    """How tubelets become tubes. The defaults are ACT's.
+    """How tubelets become tubes. With `top_k=10`, the defaults are ACT's.
 
     Attributes:
         nms_threshold, top_k: Each start frame offers a class its `top_k` best tubelets after NMS.
+            With None it offers the best ten, and all others that score `min_score`.
         min_overlap: A link takes the best free candidate that overlaps its end by this much.
         max_gap: A link ends once its last tubelet started this many frames ago.
         min_score, min_length: What a tube must reach. A shorter video lowers `min_length`.
@@ -28,7 +30,7 @@ class LinkSettings:
     """
 
     nms_threshold: float = 0.3
-    top_k: int = 10
+    top_k: int | None = None
     min_overlap: float = 0.2
     max_gap: int = 5
     min_score: float = 0.01
@@ -39,7 +41,7 @@ class LinkSettings:
 
     def __post_init__(self) -> None:
         for name, least in (('top_k', 1), ('max_gap', 1), ('min_length', 1), ('trim_cost', 0)):
-            if getattr(self, name) < least:
+            if getattr(self, name) is not None and getattr(self, name) < least:
                 raise InputError(
                     f"The linker's {name} is {getattr(self, name)}; use {least} or more"
                 )
@@ -84,12 +86,10 @@ class OnlineLinker:
             float(settings.trim_threshold),
             float(settings.trim_cost),
         )
-        # Every live link holds a candidate of one of the last `max_gap` start frames.
-        slots = num_classes * settings.top_k * settings.max_gap
-        self._links = np.zeros(slots, LINK)
-        self._tails = np.empty((slots * span, 4), np.float32)
-        self._sums = new_sums(slots)
-        self._ranking = np.arange(slots, dtype=np.int64).reshape(num_classes, -1)
+        self._links = np.zeros(0, LINK)
+        self._tails = np.empty((0, 4), np.float32)
+        self._sums = new_sums()
+        self._ranking = np.empty((num_classes, 0), np.int64)
         self._live = np.zeros(num_classes, np.int64)
         self._next_start = 0
 
@@ -127,9 +127,28 @@ class OnlineLinker:
     ) -> list[Tube]:
         boxes = np.ascontiguousarray(boxes, np.float32).reshape(-1, 4)
         scores = np.ascontiguousarray(scores, np.float32)
-        threshold, top_k = float(self._settings.nms_threshold), int(self._settings.top_k)
-        picked = pick_candidates(boxes, scores, counts, rules.span, threshold, top_k)
+        picked = self._candidates(boxes, scores, counts)
+        # Every live link holds a candidate of one of the last `max_gap` start frames.
+        self._make_room(picked.shape[2] * rules.max_gap)
         state = self._links, self._tails, self._sums, self._ranking, self._live
         ended = advance(rules, *state, self._next_start, boxes, scores, picked, num_frames)
         self._next_start += len(counts)
         return [Tube(label, start, boxes, score) for label, start, score, boxes in ended]
+
+    def _candidates(self, boxes: np.ndarray, scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """(S, C, M) rows that each class may link, best first, padded with -1."""
+        settings, rules = self._settings, self._rules
+        always = int(settings.top_k or _ACT_TOP_K)
+        most = always if settings.top_k else max(always, scores.shape[1])
+        nms = rules.span, float(settings.nms_threshold), most, always, rules.min_score
+        picked = pick_candidates(boxes, scores, counts, *nms)
+        used = always + int((picked[:, :, always:].max((0, 1), initial=-1) >= 0).sum())
+        return np.ascontiguousarray(picked[:, :, :used])
+
+    def _make_room(self, links_per_class: int) -> None:
+        num_classes, room = self._ranking.shape
+        if (more := num_classes * (links_per_class - room)) > 0:
+            slots = np.arange(len(self._links), len(self._links) + more, dtype=np.int64)
+            self._ranking = np.hstack([self._ranking, slots.reshape(num_classes, -1)])
+            self._links = np.concatenate([self._links, np.zeros(more, LINK)])
+            self._tails = np.pad(self._tails, ((0, more * self._rules.span), (0, 0)))

@@ -34,7 +34,7 @@ def test_the_reference_tubes_of_act_are_matched(shared):
     for name, video in expected.videos.items():
         boxes, scores = arrays[f'{name}.boxes'], arrays[f'{name}.scores']
         counts = np.full(len(boxes), boxes.shape[1])
-        tubes = link(boxes, scores, counts, video.num_frames, LinkSettings(), cuts=[7, 40])
+        tubes = link(boxes, scores, counts, video.num_frames, LinkSettings(top_k=10), cuts=[7, 40])
         assert_same_tubes(tubes, video.tubes, 0.01, 1e-5)
 
 
@@ -115,3 +115,24 @@ def test_wrong_shapes_and_settings_are_refused():
         LinkSettings().start(1, span=2).push(*one_actor([0.5], span=3))
     with pytest.raises(InputError, match='max_gap'):
         LinkSettings(max_gap=0)
+
+
+def test_every_actor_of_a_growing_crowd_gets_a_tube_unless_a_cap_is_set():
+    rows = [
+        [frame, 0, 0.9, 50 * actor, 0, 50 * actor + 30, 60]
+        for actor in range(60)
+        for frame in range(10 * actor, 700)
+    ]
+    tubes = LinkSettings().link_detections(np.float32(rows), 1, 700)
+    assert sorted(outline(tubes)) == [(0, 10 * actor, 700) for actor in range(60)]
+    assert len(LinkSettings(top_k=10).link_detections(np.float32(rows), 1, 700)) == 10
+
+
+@pytest.mark.parametrize('seed', range(5))
+def test_linking_a_crowd_equals_the_plain_form(seed):
+    rng = np.random.default_rng(seed)
+    boxes = grid_boxes(rng, 30, 40, 2) + 300 * rng.integers(0, 30, (30, 40, 1, 1))
+    counts = np.sort(rng.integers(0, 41, 30))
+    settings = LinkSettings(min_score=0.31, min_length=1)
+    inputs = boxes.astype(np.float32), coarse_scores(rng, 30, 40, 2), counts, 31, settings
+    assert_same_tubes(link(*inputs, cuts=[3, 11, 20]), plain.link(*inputs), 1e-2, 1e-6)

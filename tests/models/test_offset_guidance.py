@@ -1,21 +1,11 @@
-import numpy as np
 import pytest
 import torch
 
 from radnet_mm.errors import InputError
 from radnet_mm.models.batches import collate_clips
 from radnet_mm.models.task_modules.offset_motion import camera_motion
-from tests.models.test_training import losses_of, random_samples
+from tests.models.test_training import random_samples
 from tests.models.tiny import tiny_radnet
-
-
-def shaken(samples, dx, dy):
-    """The picture lay (dx, dy) further on the first frame than on the last."""
-    last = np.array([[1, 0, 5], [0, 1, -2], [0, 0, 1.0]])
-    first = np.array([[1, 0, 5 + dx], [0, 1, dy - 2], [0, 0, 1.0]])
-    for sample in samples:
-        sample['data_samples'].set_metainfo(dict(shake_matrices=np.stack([first, last])))
-    return samples
 
 
 def with_offsets(model, dx, dy):
@@ -30,13 +20,6 @@ def with_offsets(model, dx, dy):
 def test_camera_motion_is_each_cells_displacement():
     zoom = torch.tensor([[2.0, 0, 1], [0, 1, -3]])[None, None]
     assert camera_motion(zoom, (1, 2), (40, 10)).tolist() == [[[[[11, -3], [31, -3]]]]]
-
-
-def test_offsets_that_follow_the_shake_have_no_loss():
-    samples = shaken(random_samples([1, 1]), 6, -4)
-    right = losses_of(with_offsets(tiny_radnet(offset_loss_weight=1), 6, -4), samples)
-    reversed_ = losses_of(with_offsets(tiny_radnet(offset_loss_weight=1), -6, 4), samples)
-    assert right['loss_offset'] < 1e-6 and reversed_['loss_offset'] > 0.5
 
 
 def test_moved_anchors_move_the_boxes_of_their_frame():

@@ -14,7 +14,7 @@ from radnet_mm.models.detectors.tube_detector import TubeDetector
 from radnet_mm.models.graphed_loss import GraphedLoss
 from radnet_mm.models.layout import Maps, fold_time, unfold_time
 from radnet_mm.models.necks import OffsetPyramidNeck
-from radnet_mm.models.task_modules.offset_motion import motion_error, offsets_as_motion
+from radnet_mm.models.task_modules.offset_motion import offsets_as_motion
 from radnet_mm.registry import MODELS
 
 _CONVOLUTIONS = (nn.Conv2d, nn.Conv3d)
@@ -33,7 +33,6 @@ class RADNet(TubeDetector):
         head: Config of the `TubeletSSDHead`.
         frame_neck: Necks that treat each frame alone; at test time they run once a frame.
         neck: Necks that run for each clip.
-        offset_loss_weight: Beyond the paper: teach the offsets the shake that `ShakeClip` added.
         move_anchors: Beyond the paper: move each frame's anchor by its mean offset.
         recognizer: Beyond the paper: config of a `TubeRecognizer`.
         cuda_graphs: Whether a GPU replays the forward and backward pass as one captured graph.
@@ -49,7 +48,6 @@ class RADNet(TubeDetector):
         clip_len: int = 2,
         frame_interval: int = 1,
         input_size: Sequence[int] = (300, 300),
-        offset_loss_weight: float = 0.0,
         move_anchors: bool = False,
         recognizer: dict | None = None,
         cuda_graphs: bool = True,
@@ -74,12 +72,9 @@ class RADNet(TubeDetector):
             self.frame_neck, maps = _build_necks(frame_neck, maps)
             self.num_frame_features = 1 if self.mixes_frames else len(maps)
             self.neck, maps = _build_necks(neck, maps)
-        self.offset_loss_weight, self.move_anchors = offset_loss_weight, move_anchors
-        self._reads_offsets = bool(offset_loss_weight or move_anchors)
-        if self._reads_offsets and not (self.neck and isinstance(self.neck[0], OffsetPyramidNeck)):
-            raise InputError(
-                'offset_loss_weight and move_anchors need an OffsetPyramidNeck first in model.neck.'
-            )
+        self.move_anchors = move_anchors
+        if move_anchors and not (self.neck and isinstance(self.neck[0], OffsetPyramidNeck)):
+            raise InputError('move_anchors needs an OffsetPyramidNeck first in model.neck.')
         shapes = dict(
             in_channels=[level.shape[1] * level.shape[2] for level in maps],
             map_sizes=[level.shape[3:] for level in maps],
@@ -129,8 +124,7 @@ class RADNet(TubeDetector):
         return self._run_backbone(self.data_preprocessor.normalize(frames))
 
     def score_clips(self, features: Maps) -> tuple[Tensor, Tensor]:
-        logits, deltas, motion = self._head_outputs(features)
-        return self.head.predict_by_feat(logits, deltas, motion if self.move_anchors else None)
+        return self.head.predict_by_feat(*self._head_outputs(features))
 
     def clip_maps(self, features: Maps) -> Maps:
         """Return the maps that enter `neck`, from clips of `frame_features`."""
@@ -142,20 +136,14 @@ class RADNet(TubeDetector):
     def loss_by_features(self, features: Maps, truth: TubeletBatch) -> dict[str, Tensor]:
         """Return the losses of clips of `frame_features`."""
         logits, deltas, motion = self._head_outputs(features)
-        losses = self.head.loss_by_feat(
-            logits, deltas, truth, motion if self.move_anchors else None
-        )
-        if self.offset_loss_weight:
-            error = motion_error(motion, truth.camera, self.input_size)
-            losses['loss_offset'] = self.offset_loss_weight * error
-        return losses
+        return self.head.loss_by_feat(logits, deltas, truth, motion)
 
-    def _head_outputs(self, features: Maps) -> tuple[Tensor, Tensor, Maps]:
-        """Return the head's outputs, and the offsets as motion if an option reads them."""
+    def _head_outputs(self, features: Maps) -> tuple[Tensor, Tensor, Maps | None]:
+        """Return the head's outputs, and the offsets as motion if the anchors move by them."""
         maps = self.clip_maps(features)
-        if not self._reads_offsets:
+        if not self.move_anchors:
             logits, deltas = self.head(self.neck(maps))
-            return logits, deltas, ()
+            return logits, deltas, None
         alignment, *others = self.neck
         offsets = alignment.offsets(maps, alignment.refine)
         maps = alignment.resample(maps, offsets)

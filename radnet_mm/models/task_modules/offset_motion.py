@@ -4,12 +4,8 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from radnet_mm.models.layout import Maps
-
-# Errors are counted in this share of the input's side: a cell of a map 12 wide.
-_ERROR_UNIT = 1 / 12
 
 
 def offsets_as_motion(offsets: Sequence[Tensor], input_size: Sequence[int]) -> Maps:
@@ -29,15 +25,3 @@ def camera_motion(camera: Tensor, map_size: Sequence[int], input_size: Sequence[
     y = (torch.arange(rows, device=camera.device) + 0.5) * (height / rows)
     by_x, by_y, shift = (camera - torch.eye(2, 3, device=camera.device))[:, :, None, None].unbind(5)
     return by_x * x[:, None] + by_y * y[:, None, None] + shift
-
-
-def motion_error(motion: Maps, camera: Tensor, input_size: Sequence[int]) -> Tensor:
-    """Return the smooth L1 distance of the motion from the camera's, as a mean over the levels."""
-    unit = _ERROR_UNIT * max(input_size)
-    errors = [
-        F.smooth_l1_loss(
-            level / unit, camera_motion(camera, level.shape[2:4], input_size) / unit, beta=0.25
-        )
-        for level in motion
-    ]
-    return torch.stack(errors).mean()
