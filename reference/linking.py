@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from radnet_mm.geometry.linking.kernels import TRIM_PATIENCE
 from radnet_mm.structures import Tube
 
 
@@ -99,7 +100,10 @@ def _tubes(label, chain, num_frames, settings):
     rows = np.stack([np.interp(np.arange(length), covered, column) for column in means.T], axis=1)
     rows = rows[: num_frames - first]
     if settings.trim:
-        is_action = viterbi(rows[:, 4] - settings.trim_threshold, settings.trim_cost)
+        threshold = settings.trim_threshold
+        if chain[-1][0] - first < TRIM_PATIENCE:
+            threshold = min(threshold, settings.trim_fraction * max(score for *_, score in chain))
+        is_action = viterbi(rows[:, 4] - threshold, settings.trim_cost)
         cuts = np.flatnonzero(np.diff(is_action, prepend=0, append=0)).reshape(-1, 2)
         tubes = [Tube(label, first + a, rows[a:b, :4], rows[a:b, 4].mean()) for a, b in cuts]
     else:

@@ -1,6 +1,7 @@
 """Groups the tubes that follow one person. A detector gives one for each class that it suspects."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -39,4 +40,4 @@ def _merged(group: list[Tube], num_classes: int) -> Actor:
         weights[shared] += score
         scores[tube.label] = max(scores[tube.label], score)
     boxes = (sums / weights).astype(np.float32)
-    return Actor(Tube(best.label, best.start, boxes, best.score), scores)
+    return Actor(replace(best, boxes=boxes), scores)

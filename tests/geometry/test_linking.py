@@ -55,6 +55,7 @@ def test_linking_equals_the_plain_form(seed, trim):
         # No sum of scores lands on these, so the best path is unique.
         trim_threshold=0.5432198,
         trim_cost=rng.choice([0, 0.2117, 0.6173]),
+        trim_fraction=rng.choice([0.4321, 0.7654, 100]),
     )
     counts = rng.integers(0, 8, starts) * (rng.random(starts) < rng.choice([0.4, 1]))
     boxes = grid_boxes(rng, starts, 7, span if seed % 3 else 1) * np.ones((span, 1), np.float32)
@@ -99,6 +100,13 @@ def test_trimming_finds_a_short_action_in_a_link_too_weak_to_be_a_tube():
     assert link(*one_actor(scores), len(scores), LinkSettings()) == []
     (tube,) = link(*one_actor(scores), len(scores), LinkSettings(trim=True))
     assert (tube.start, tube.end, tube.score) == (2000, 2015, pytest.approx(0.9))
+
+
+def test_trimming_keeps_a_weak_action_and_still_cuts_the_idle_time_around_it():
+    trimming = LinkSettings(trim=True)
+    assert outline(link(*one_actor([0.05] * 30), 30, trimming)) == [(0, 0, 30)]
+    scores = [0.001] * 200 + [0.08] * 30 + [0.001] * 200
+    assert outline(link(*one_actor(scores), len(scores), trimming)) == [(0, 200, 230)]
 
 
 def test_frame_detections_link_only_within_their_class():

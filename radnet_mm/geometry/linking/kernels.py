@@ -22,12 +22,16 @@ LINK = np.dtype(
         ('tubelets', np.int64),
         ('score_sum', np.float64),
         ('score', np.float64),
+        ('peak', np.float64),  # The best score of a tubelet.
+        ('labelled', np.int64),  # Trimming: the next frame to label, or -1 before it has begun.
         ('action_end', np.int64),  # Trimming: the frames from `first` to here are action.
         ('lead', np.float64),  # Trimming: best path ending in action less best in background.
     ]
 )
 _SCORE, _COUNT = 4, 5
 _LANES = 4  # Whole vectors are quicker than a remainder.
+#: Trimming waits this many frames at most to learn how high a weak link's scores go.
+TRIM_PATIENCE = 1000
 _ROWS = types.float32[:, ::1]
 
 
@@ -42,6 +46,7 @@ class Rules(NamedTuple):
     trim: bool
     trim_threshold: float
     trim_cost: float
+    trim_fraction: float
 
 
 @kernel
@@ -124,6 +129,7 @@ def advance(
                     link.label, link.serial = label, (now << 24) + rank
                     link.first = link.last = link.action_end = now
                     link.tubelets, link.score_sum, link.lead = 0, 0.0, 0.0
+                    link.peak, link.labelled = -np.inf, -1
                     box, score = (first_row + row) * span, scores[step, row, label]
                     _extend(rules, link, tails, sums, slot, now, boxes, box, score, ended)
             live[label] = survivors
@@ -191,64 +197,67 @@ def _extend(
         for column in range(6):
             before = rows[used - 1, column]
             rows[row, column] = before + weight * (rows[offset, column] - before)
-    previous, link.last = link.last, now
+    link.last, link.peak = now, max(link.peak, score)
     link.tubelets += 1
     link.score_sum += score
     link.score = link.score_sum / link.tubelets
-    if rules.trim:
-        _trim(rules, link, rows, previous, now, ended)
+    is_sure = link.peak * rules.trim_fraction >= rules.trim_threshold
+    if rules.trim and (is_sure or link.labelled >= 0 or now - link.first >= TRIM_PATIENCE):
+        _trim(rules, link, rows, now, rules.trim_threshold, ended)
 
 
 @kernel
-def _trim(rules: Rules, link: Any, rows: np.ndarray, start: int, stop: int, ended: list) -> None:
-    """Label the frames from `start` to `stop` as action or background, by Viterbi.
+def _trim(rules: Rules, link: Any, rows: np.ndarray, stop: int, threshold: float, ended: list) -> None:
+    """Label the frames before `stop` as action or background, by Viterbi.
 
     With two states only the difference of the two best paths matters. Once it passes the cost of
     a switch, both paths share their past, which is then final: a tube can leave while its link
     lives on.
     """
-    cost = rules.trim_cost
-    for frame in range(start, stop):
-        row = frame - link.first
-        gain = rows[row, _SCORE] / rows[row, _COUNT] - rules.trim_threshold
+    cost, first = rules.trim_cost, link.first
+    for frame in range(max(link.labelled, first), stop):
+        gain = rows[frame - first, _SCORE] / rows[frame - first, _COUNT] - threshold
         link.lead = min(max(link.lead, -cost), cost) + gain
         if link.lead > cost:
             link.action_end = frame + 1
         elif link.lead < -cost:
-            _emit(rules, link, rows, link.action_end, ended)
-            _copy_rows(rows, row + 1, rows, link.last + rules.span - frame - 1)
+            _emit(rules, link, rows, link.first - first, link.action_end, ended)
             link.first = link.action_end = frame + 1
+    link.labelled = stop
+    if link.first > first:
+        _copy_rows(rows, link.first - first, rows, link.last + rules.span - link.first)
 
 
 @kernel
 def _end(rules: Rules, link: Any, sums: Any, slot: int, stop: int, ended: list) -> None:
     rows = sums[slot]
     if rules.trim:
-        _trim(rules, link, rows, link.last, stop, ended)
+        threshold = rules.trim_threshold if link.labelled >= 0 else link.peak * rules.trim_fraction
+        _trim(rules, link, rows, stop, threshold, ended)
         if link.lead <= 0:
             stop = min(stop, link.action_end)
-    _emit(rules, link, rows, stop, ended)
+    _emit(rules, link, rows, 0, stop, ended)
     if len(rows) > 256:
         sums[slot] = np.empty((0, 6), np.float32)
 
 
 @kernel
-def _emit(rules: Rules, link: Any, rows: np.ndarray, stop: int, ended: list) -> None:
-    """Make a tube of the link's frames up to `stop`, if it is long and sure enough."""
+def _emit(rules: Rules, link: Any, rows: np.ndarray, skip: int, stop: int, ended: list) -> None:
+    """Make a tube of the link's frames, from row `skip` to frame `stop`, if it is good enough."""
     length = stop - link.first
     if length < max(rules.min_length, 1):
         return
     score = link.score
     if rules.trim:
         score = 0.0
-        for row in range(length):
+        for row in range(skip, skip + length):
             score += rows[row, _SCORE] / rows[row, _COUNT]
         score /= length
     if score >= rules.min_score:
         boxes = np.empty((length, 4), np.float32)
         for row in range(length):
             for side in range(4):
-                boxes[row, side] = rows[row, side] / rows[row, _COUNT]
+                boxes[row, side] = rows[skip + row, side] / rows[skip + row, _COUNT]
         ended.append((link.label, link.first, score, boxes))
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from radnet_mm.errors import InputError
-from radnet_mm.geometry.link_candidates import pick_candidates
-from radnet_mm.geometry.link_kernels import LINK, Rules, advance, new_sums
+from radnet_mm.geometry.linking.candidates import pick_candidates
+from radnet_mm.geometry.linking.kernels import LINK, Rules, advance, new_sums
 from radnet_mm.structures import Tube
 
 # Dense input for this many start frames at most is built at once.
@@ -27,6 +27,7 @@ class LinkSettings:
         trim: Whether to keep only the parts of a link where the action is, each as its own tube.
         trim_threshold: A frame that scores above this speaks for action, below it for background.
         trim_cost: What a change between the two costs, in summed score. Higher ignores more dips.
+        trim_fraction: For a weak link the threshold is lower: this fraction of its best score.
     """
 
     nms_threshold: float = 0.3
@@ -38,6 +39,7 @@ class LinkSettings:
     trim: bool = False
     trim_threshold: float = 0.1
     trim_cost: float = 0.5
+    trim_fraction: float = 0.2
 
     def __post_init__(self) -> None:
         for name, least in (('top_k', 1), ('max_gap', 1), ('min_length', 1), ('trim_cost', 0)):
@@ -46,8 +48,17 @@ class LinkSettings:
                     f"The linker's {name} is {getattr(self, name)}; use {least} or more"
                 )
 
-    def start(self, num_classes: int, span: int) -> 'OnlineLinker':
-        """A linker for one video whose tubelets cover `span` consecutive frames."""
+    def is_idle(self, score: float, best: float) -> bool:
+        """Whether trimming takes `score` for background, in a link that has scored `best`."""
+        return self.trim and score < min(self.trim_threshold, self.trim_fraction * best)
+
+    def start(
+        self, num_classes: int, span: int, fps: float | None = None, camera: object = None
+    ) -> 'OnlineLinker':
+        """A linker for one video whose tubelets cover `span` consecutive frames.
+
+        Every linker is told the video's rate and its camera's path. ACT's rules use neither.
+        """
         return OnlineLinker(self, num_classes, span)
 
     def link_detections(
@@ -85,6 +96,7 @@ class OnlineLinker:
             bool(settings.trim),
             float(settings.trim_threshold),
             float(settings.trim_cost),
+            float(settings.trim_fraction),
         )
         self._links = np.zeros(0, LINK)
         self._tails = np.empty((0, 4), np.float32)
@@ -112,7 +124,7 @@ class OnlineLinker:
         return self._advance(self._rules, boxes, scores, counts, num_frames=-1)
 
     def finish(self, num_frames: int) -> list[Tube]:
-        """End all links. Frames from `num_frames` on are dropped."""
+        """End all links, dropping frames from `num_frames` on. More start frames may follow."""
         rules = self._rules._replace(min_length=min(self._rules.min_length, int(num_frames)))
         boxes, scores = np.empty((0, 0, rules.span, 4)), np.empty((0, 0, len(self._live)))
         return self._advance(rules, boxes, scores, np.empty(0, np.int64), int(num_frames))

@@ -1,0 +1,110 @@
+"""What every finder of actors shares: the other parts that its config names, and the test step."""
+
+from abc import ABCMeta, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+from mmengine.model import BaseModel
+
+from radnet_mm.models.pipeline import FinderStream, TubePipeline
+from radnet_mm.models.stages import Stages
+from radnet_mm.registry import TASK_UTILS
+
+
+class _WithPipelineParts(ABCMeta):
+    """Builds the parts around a finder, so that no finder's constructor need know of them."""
+
+    def __call__(
+        cls,
+        *args: Any,
+        camera: dict | None = None,
+        stages: dict | None = None,
+        recognizer: dict | None = None,
+        **settings: Any,
+    ) -> Any:
+        finder = super().__call__(*args, **settings)
+        finder.camera = TASK_UTILS.build(camera) if camera else None
+        finder.stages = Stages.from_config(finder.num_classes, stages, recognizer)
+        return finder
+
+
+class TubeFinder(BaseModel, metaclass=_WithPipelineParts):
+    """A model that finds actors in frames. `TubePipeline` turns what it finds into tubes.
+
+    The config of any finder may also name `camera`, `stages`, and `recognizer` as a short form
+    of the usual stages. The finder holds them, so that one checkpoint has all their weights.
+
+    Attributes:
+        span: The consecutive frames that one of its tubelets covers.
+        chunk_frames: How many frames to push at a time.
+    """
+
+    num_classes: int
+    span: int
+    chunk_frames: int
+    camera: Any
+    linker: Any
+    stages: Stages
+
+    @abstractmethod
+    def start(self, width: int, height: int, detections: bool, **facts: Any) -> FinderStream:
+        """Begin on a video of this size in pixels. Frame `detections` may not be wanted."""
+
+    def set_linker(self, config: dict | None) -> None:
+        self.linker = TASK_UTILS.build({'type': 'radnet_mm.TubeLinker', **(config or {})})
+
+    def facts_of(self, sample: Any) -> dict[str, Any]:
+        """What `start` needs from a test sample."""
+        return {}
+
+    def for_inference(self) -> 'TubeFinder':
+        """The model to run, which may be a faster copy."""
+        return self
+
+    def autocast(self) -> AbstractContextManager:
+        """The context in which that model runs."""
+        return nullcontext()
+
+    @property
+    def on_cpu(self) -> bool:
+        return self.data_preprocessor.device.type == 'cpu'
+
+    def prepare_training(self, datasets: Sequence[Any]) -> None:
+        """Do what the training data call for before the first step."""
+        self.stages.fit(pair for each in datasets for pair in each.annotated_videos())
+
+    def stream(
+        self, width: int, height: int, fps: float | None = None, **facts: Any
+    ) -> TubePipeline:
+        """Start on a video, with the model as it is now. The arguments are `TubePipeline`'s."""
+        return TubePipeline(self.for_inference(), width, height, fps, **facts)
+
+    def test_step(self, data: dict) -> Sequence[Any]:
+        return self.predict(data['inputs'], data['data_samples'])
+
+    val_step = test_step
+
+    def predict(self, videos: Sequence[Any], data_samples: Sequence[Any]) -> Sequence[Any]:
+        """Set `pred_tubes` on the sample of each video that `StreamVideo` opened."""
+        for stream, sample in zip(videos, data_samples, strict=True):
+            video = stream.video
+            pipeline = self.stream(video.width, video.height, video.fps, **self.facts_of(sample))
+            frames = pipeline.watch(video.frames()) if pipeline.needs_frames else None
+            chunks = stream.chunks(self.chunk_frames, frames)
+            for inputs in chunks if self.on_cpu else _read_ahead(chunks):
+                pipeline.push(inputs)
+            sample.pred_tubes = stream.on_source_frames(pipeline.finish())
+        return data_samples
+
+
+def _read_ahead(chunks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """Decode each chunk while the caller works on the one before."""
+    remaining = iter(chunks)
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, remaining, None)
+        while (chunk := coming.result()) is not None:
+            coming = thread.submit(next, remaining, None)
+            yield chunk

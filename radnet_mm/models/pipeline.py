@@ -1,0 +1,141 @@
+"""One video's way to tubes: camera, finder, linker and stages, a few frames at a time."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+import numpy as np
+import torch
+
+from radnet_mm.geometry.linking.windows import ActorJoiner, Window, WindowLinker
+from radnet_mm.structures import Tube, VideoTubes
+from radnet_mm.video.buffer import FrameBuffer
+
+if TYPE_CHECKING:
+    from radnet_mm.models.finder import TubeFinder
+
+# A GPU may run this many chunks ahead of the linker.
+_CHUNKS_IN_FLIGHT = 2
+
+
+class Tubelets(NamedTuple):
+    """What a finder offers the linker for the next S start frames."""
+
+    boxes: np.ndarray  # (S, N, span, 4) x1, y1, x2, y2 in source pixels
+    scores: np.ndarray  # (S, N, classes)
+    counts: np.ndarray  # (S,) how many of the N rows are real
+    copied: torch.cuda.Event | None = None  # The arrays are filled once this has happened.
+
+
+class FinderStream(Protocol):
+    """A finder at work on one video."""
+
+    def push(self, inputs: np.ndarray) -> list[Tubelets]:
+        """Take the next (N, H, W, C) uint8 frames, as the test pipeline made them."""
+
+    def finish(self) -> list[Tubelets]:
+        """Return what is left at the video's end."""
+
+    def detections(self) -> np.ndarray | None:
+        """After `finish`: (D, 7) frame, class, score, x1, y1, x2, y2, if they were wanted."""
+
+
+class TubePipeline:
+    """Finds the tubes of one video. It holds a bounded number of frames, and the results so far.
+
+    Example:
+        >>> pipeline = model.stream(width=1280, height=720)
+        >>> for frame in pipeline.watch(frames):
+        ...     ended = pipeline.push(resize(frame)[None])
+        >>> video = pipeline.finish()
+
+    Args:
+        model: The finder, with the parts that its config gave it.
+        width, height: Size in pixels of the source frames, which the boxes will refer to.
+        fps: The rate of those frames.
+        facts: Whatever else the finder needs to know of the video.
+    """
+
+    def __init__(
+        self, model: 'TubeFinder', width: int, height: int, fps: float | None, **facts: Any
+    ) -> None:
+        self._model, self._size, self._fps = model, (width, height), fps
+        self._stages = model.stages if model.stages.enabled else None
+        # Tubes that stages have changed replace the frame detections.
+        self._finder = model.start(width, height, detections=not self._stages, **facts)
+        self._camera = model.camera and model.camera.start(width, height)
+        video = model.num_classes, model.span, fps, self._camera and self._camera.path
+        self._linker = (
+            WindowLinker(model.linker, self._stages.actor_iou, *video)
+            if self._stages
+            else model.linker.start(*video)
+        )
+        self._frames, self._joiner = FrameBuffer(width, height, fps), ActorJoiner(model.linker)
+        self._link_thread = ThreadPoolExecutor(1)
+        self._in_flight: deque[Future] = deque()
+        self._num_frames = 0
+        self._tubes: list[Tube] = []
+
+    @property
+    def needs_frames(self) -> bool:
+        """Whether the source frames must pass through `watch`."""
+        return bool(self._stages or self._camera)
+
+    def watch(self, frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """Show the camera and the stages each (H, W, 3) RGB source frame on its way to `push`."""
+        for frame in frames:
+            if self._camera:
+                self._camera.push(frame)
+            if self._stages:
+                self._frames.push(frame)
+            yield frame
+
+    @torch.no_grad()
+    def push(self, inputs: np.ndarray) -> list[Tube]:
+        """Take the finder's next (N, H, W, C) uint8 frames, and return the tubes that ended.
+
+        On a GPU the call does not wait for its own frames, so a tube may come two calls later.
+        """
+        self._num_frames += len(inputs)
+        self._start_linking(self._finder.push(inputs))
+        # On a CPU the network fills every core, and other threads would only get in its way.
+        return self._collect(leave=0 if self._model.on_cpu else _CHUNKS_IN_FLIGHT)
+
+    @torch.no_grad()
+    def finish(self) -> VideoTubes:
+        """End all links, and return every tube and frame detection of the video."""
+        self._start_linking(self._finder.finish())
+        self._in_flight.append(self._link_thread.submit(self._linker.finish, self._num_frames))
+        self._collect(leave=0)
+        self._link_thread.shutdown()
+        detections = self._finder.detections()
+        return VideoTubes(self._num_frames, self._tubes, *self._size, self._fps, detections)
+
+    def _start_linking(self, found: list[Tubelets]) -> None:
+        self._in_flight += [self._link_thread.submit(self._link, each) for each in found]
+
+    def _link(self, found: Tubelets) -> list:
+        if found.copied is not None:
+            found.copied.synchronize()
+        return self._linker.push(found.boxes, found.scores, found.counts)
+
+    def _collect(self, leave: int) -> list[Tube]:
+        """Take the tubes of finished chunks, waiting until at most `leave` chunks remain."""
+        ended: list[Tube] = []
+        while self._in_flight and (len(self._in_flight) > leave or self._in_flight[0].done()):
+            for linked in self._in_flight.popleft().result():
+                ended += self._after_stages(linked) if self._stages else [linked]
+        self._tubes += ended
+        return ended
+
+    def _after_stages(self, window: Window) -> list[Tube]:
+        frames = self._frames.until(window.end)
+        zoom = np.divide((frames.width, frames.height) * 2, self._size * 2, dtype=np.float32)
+        with self._model.autocast():
+            actors = [
+                self._model.stages(frames, actor.moved(-window.start, zoom)) for actor in window.actors
+            ]
+        self._frames.drop_before(window.next_start or window.end)
+        actors = [actor.moved(window.start, 1 / zoom) for actor in actors]
+        return self._joiner.push(window._replace(actors=actors))
