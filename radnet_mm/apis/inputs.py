@@ -3,7 +3,6 @@
 import copy
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
@@ -11,6 +10,8 @@ from tqdm import tqdm
 from radnet_mm.errors import InputError
 from radnet_mm.video import VideoSource, find_videos, open_video
 from radnet_mm.video.in_memory import FramesInMemory
+from radnet_mm.video.source import DerivedVideo
+from radnet_mm.video.timing import check_rate
 
 Video = str | os.PathLike[str] | VideoSource | np.ndarray | Sequence[np.ndarray]
 
@@ -43,31 +44,19 @@ def opened(video: Video, fps: float | None = None) -> VideoSource:
     elif isinstance(video, np.ndarray) and video.ndim != 4:
         raise InputError(f'Frames in memory are (N, H, W, 3) RGB uint8; got {video.shape}')
     source = copy.copy(video) if isinstance(video, VideoSource) else FramesInMemory(video)
-    source.fps = fps or source.fps
+    if fps:
+        source.fps = fps
     return source
 
 
-def check_rate(fps: float | None) -> None:
-    if fps is not None and not 0 < fps < 1e6:
-        raise InputError(f'fps is a number of frames a second above 0, not {fps}')
-
-
-class WithProgress(VideoSource):
+class WithProgress(DerivedVideo):
     """A source that shows a progress bar on a terminal, once reading it has taken a while."""
 
     def __init__(self, video: VideoSource, title: str) -> None:
-        self.path, self.fps = Path(video.path), video.fps
-        self.width, self.height = video.width, video.height
-        self._video, self._title = video, title
-
-    @property
-    def num_frames(self) -> int:
-        return self._video.num_frames
+        super().__init__(video)
+        self._title = title
 
     def frames(self) -> Iterator[np.ndarray]:
-        frames, title = self._video.frames(), f'{self._title} {self.path.name}'
+        frames, title = self.source.frames(), f'{self._title} {self.path.name}'
         bar = tqdm(frames, title, self.num_frames, leave=False, unit='frame', disable=None, delay=1)
         return iter(bar)
-
-    def _read_sorted(self, indices: list[int]) -> list[np.ndarray]:
-        return list(self._video.read(indices))

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from radnet_mm.errors import InputError
-from radnet_mm.structures import Tube, VideoTubes
-from radnet_mm.video import VideoSource
+from radnet_mm.structures import VideoTubes
+from radnet_mm.video.source import DerivedVideo, VideoSource
 
 STRENGTHS = {'none': 0.0, 'mild': 0.25, 'medium': 0.5, 'strong': 1.0}
 MAX_STRENGTH = 4.0
@@ -114,7 +114,7 @@ class Shake:
             for is_seen, run in groupby(in_view(boxes)):
                 count = sum(1 for _ in run)
                 if is_seen:
-                    tubes.append(Tube(tube.label, tube.start + at, boxes[at:][:count], tube.score))
+                    tubes.append(replace(tube, start=tube.start + at, boxes=boxes[at:][:count]))
                 at += count
         return replace(truth, tubes=tubes, width=self.width, height=self.height, detections=None)
 
@@ -135,21 +135,15 @@ def _warp(image: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return cv2.warpAffine(image, affine, image.shape[1::-1], borderMode=cv2.BORDER_REFLECT)
 
 
-class ShakenVideo(VideoSource):
+class ShakenVideo(DerivedVideo):
     """A source as a shaking camera would have filmed it."""
 
     def __init__(self, steady: VideoSource, strength: str | float, seed: int) -> None:
-        self.path, self.fps = steady.path, steady.fps
-        self.width, self.height = steady.width, steady.height
+        super().__init__(steady)
         self.shake = Shake(strength, seed, steady.width, steady.height)
-        self._steady = steady
-
-    @property
-    def num_frames(self) -> int:
-        return self._steady.num_frames
 
     def frames(self) -> Iterator[np.ndarray]:
-        return (self.shake.frame(image, n) for n, image in enumerate(self._steady.frames()))
+        return (self.shake.frame(image, n) for n, image in enumerate(self.source.frames()))
 
     def _read_sorted(self, indices: list[int]) -> list[np.ndarray]:
-        return list(map(self.shake.frame, self._steady.read(indices), indices))
+        return list(map(self.shake.frame, self.source.read(indices), indices))

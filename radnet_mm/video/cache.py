@@ -3,13 +3,12 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
 from typing import IO
 
 import numpy as np
 
 from radnet_mm.errors import InputError
-from radnet_mm.video.source import VideoSource
+from radnet_mm.video.source import DerivedVideo, VideoSource
 
 # Reaching a frame costs far more than decoding its neighbours, so they are kept with it.
 _BLOCK_FRAMES = 16
@@ -21,27 +20,19 @@ def _num_bytes(source: VideoSource) -> int:
     return source.num_frames * (1 + source.height * source.width * 3)
 
 
-class CachedVideo(VideoSource):
+class CachedVideo(DerivedVideo):
     """A source backed by its own part of a file that forked workers share.
 
     Workers that miss the same frame write the same bytes, so they need no lock.
     """
 
     def __init__(self, source: VideoSource, file: IO[bytes], offset: int) -> None:
-        self.path, self.fps = source.path, source.fps
-        self.width, self.height = source.width, source.height
-        self._source, self._file, self._offset = source, file, offset
+        super().__init__(source)
+        self._file, self._offset = file, offset
 
     def __reduce__(self) -> tuple:
         # An unnamed file cannot reach a spawned process, which gets the plain source.
-        return (object.__new__, (type(self._source),), vars(self._source))
-
-    @property
-    def num_frames(self) -> int:
-        return self._source.num_frames
-
-    def frames(self) -> Iterator[np.ndarray]:
-        return self._source.frames()
+        return (object.__new__, (type(self.source),), vars(self.source))
 
     def _read_sorted(self, indices: list[int]) -> list[np.ndarray]:
         images = np.empty((len(indices), self.height, self.width, 3), np.uint8)
@@ -58,7 +49,7 @@ class CachedVideo(VideoSource):
         return self._offset + self.num_frames + index * self.height * self.width * 3
 
     def _store(self, start: int, count: int) -> None:
-        images = self._source.read(range(start, min(start + count, self.num_frames)))
+        images = self.source.read(range(start, min(start + count, self.num_frames)))
         os.pwrite(self._file.fileno(), images.data, self._position(start))
         os.pwrite(self._file.fileno(), b'\1' * len(images), self._offset + start)
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
+from fractions import Fraction
 from itertools import chain, groupby, islice
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from radnet_mm.video.packets import (
     whole_packets,
 )
 from radnet_mm.video.source import VideoSource
+from radnet_mm.video.timing import Timing
 
 # By quarter turns counter-clockwise.
 _ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
@@ -42,18 +44,27 @@ class VideoFile(VideoSource):
             first = next(decode_numbered(stream, enumerate(whole_packets(container, stream))), None)
             if first is None:
                 raise InputError(f'{path}: has no frame that can be decoded')
-            rate = stream.average_rate or stream.guessed_rate
+            aspect = stream.sample_aspect_ratio or Fraction(1)
             self._is_h264 = stream.codec_context.name == 'h264'
             self._opens_quickly = self._is_h264 and container.format.name.startswith('mov')
-        self.fps = float(rate) if rate else None
         self._interlaced = first.interlaced_frame
         self._turns = round(first.rotation / 90) % 4
         self._stored_size = (first.width, first.height)
         self.width, self.height = self._stored_size[:: -1 if self._turns % 2 else 1]
+        self.pixel_aspect = 1 / aspect if self._turns % 2 else aspect
 
     @property
     def num_frames(self) -> int:
         return len(self._index.packets)
+
+    @property
+    def damage(self) -> str | None:
+        if self._index.is_whole:
+            return None
+        return f'{self.path}: is damaged or cut short; only {self.num_frames} frames can be read'
+
+    def _own_timing(self) -> Timing:
+        return self._index.timing
 
     @property
     def keyframe_interval(self) -> float:

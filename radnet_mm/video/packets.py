@@ -1,4 +1,4 @@
-"""Which packet of a video file holds which frame.
+"""Which packet of a video file holds which frame, and when that is shown.
 
 Timestamps in real files are uneven, repeated, missing or guessed, so they never identify a frame.
 Each packet is stamped with its own number instead, which the decoder hands on to its frame.
@@ -13,6 +13,8 @@ import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
+from radnet_mm.video.timing import Timing, timing_of
+
 # Codecs in which a packet is exactly one frame. Others hide or split frames.
 _ONE_FRAME_A_PACKET = {'h264', 'hevc', 'mpeg4', 'vp9', 'av1', 'mjpeg', 'prores', 'ffv1', 'rawvideo'}
 # Containers that store when a frame is shown. For the others FFmpeg guesses.
@@ -21,6 +23,8 @@ _TIMED_CONTAINERS = ('mov', 'matroska', 'mpegts', 'flv')
 _MPEG4_PLACEHOLDER_BYTES = 19
 # No codec shows a frame further than this from where it is stored.
 _MAX_REORDERING = 32
+# A header may claim this much more than a whole file holds, and two frames besides.
+_DURATION_SLACK_SECONDS = 0.25
 
 
 class Keyframe(NamedTuple):
@@ -38,11 +42,14 @@ class PacketIndex:
     Attributes:
         packets: (T,) the number of the packet that holds each frame.
         key_frames: (M,) rising frame numbers of `keyframes`; the first is the stream's start.
+        is_whole: Whether the file holds all that its header promises.
     """
 
     packets: np.ndarray
     key_frames: np.ndarray
     keyframes: list[Keyframe]
+    timing: Timing
+    is_whole: bool
 
     def keyframe_before(self, frame: int) -> Keyframe:
         """The last place from which `frame` can be decoded."""
@@ -72,12 +79,18 @@ def index_packets(
     decode_all: Callable[[], Iterable[av.VideoFrame]],
 ) -> PacketIndex:
     """Index a freshly opened stream: from its packets where that is exact, else by `decode_all`."""
-    keyframes, times, shown, smallest = [], [], [], np.inf
-    for number, packet in enumerate(whole_packets(container, stream)):
+    keyframes, times, decode_times, shown = [], [], [], []
+    smallest, end, is_whole = np.inf, 0, True
+    for packet in container.demux(stream):
+        is_whole &= not packet.is_corrupt
+        if packet.is_corrupt or not packet.size:
+            continue
         if packet.is_keyframe:
             timestamp = packet.pts if packet.dts is None else packet.dts
-            keyframes.append(Keyframe(number, timestamp, packet.pos))
+            keyframes.append(Keyframe(len(times), timestamp, packet.pos))
         times.append(packet.pts)
+        decode_times.append(packet.dts)
+        end = max(end, _end_of(packet))
         shown.append(not packet.is_discard)
         smallest = min(smallest, packet.size)
 
@@ -103,7 +116,56 @@ def index_packets(
         frame_of[key.packet]: key for key in keyframes if frame_of.get(key.packet, 0) > 0
     }
     frames = sorted(starts)
-    return PacketIndex(packets.astype(np.int32), np.array(frames), [starts[f] for f in frames])
+    timing = _timing(stream, np.array(times, float), np.array(decode_times, float), packets)
+    is_whole = is_whole and _lasts_as_promised(container, stream, end, timing)
+    return PacketIndex(
+        packets.astype(np.int32), np.array(frames), [starts[f] for f in frames], timing, is_whole
+    )
+
+
+def _timing(stream: VideoStream, pts: np.ndarray, dts: np.ndarray, packets: np.ndarray) -> Timing:
+    """The times of the frames in `packets`, from every packet's timestamps, NaN where missing."""
+    if _is_raw(stream.container) and not stream.codec_context.framerate:
+        return Timing()
+    stamps = pts[packets]
+    if not (np.diff(stamps) > 0).all():  # Guessed or missing. Frames are decoded at the same pace.
+        stamps = np.where(np.isnan(dts), pts, dts)[np.sort(packets)]
+    known = np.flatnonzero(np.isfinite(stamps) & (np.diff(stamps, prepend=np.nan) != 0))
+    rate = stream.guessed_rate
+    # Where it knows no better, FFmpeg's guess is the clock's tick, such as a millisecond.
+    nominal = float(rate) if rate and rate < 1000 else None
+    steps = np.diff(stamps[known]) / np.diff(known) * float(stream.time_base or 0)
+    if not (steps > 0).any():
+        return Timing(nominal)
+    # The clock may start again where two recordings were joined.
+    usual = np.median(steps[steps > 0])
+    each = np.full(len(packets) - 1, usual)
+    each[known[0] : known[-1]] = np.where(steps > 0, steps, usual).repeat(np.diff(known))
+    return timing_of(np.append(0, each.cumsum()), nominal)
+
+
+def _is_raw(container: av.container.Container) -> bool:
+    """Whether the file is a bare stream, whose only times are those that its codec states."""
+    return bool(container.format.flags & av.format.Flags.no_timestamps.value)
+
+
+def _end_of(packet: av.Packet) -> int:
+    return (packet.pts or packet.dts or 0) + (packet.duration or 0)
+
+
+def _lasts_as_promised(
+    container: InputContainer, stream: VideoStream, end: int, timing: Timing
+) -> bool:
+    """Whether any stream lasts as long as the header says. The video's `end` is in its ticks."""
+    if _is_raw(container) or not stream.time_base:
+        return True
+    # A frame takes at least a tick, and in AVI exactly one.
+    promised = max((container.duration or 0) / av.time_base, stream.frames * stream.time_base)
+    least = promised - _DURATION_SLACK_SECONDS - 2 / (timing.fps or 1)
+    if end * stream.time_base >= least:
+        return True
+    with av.open(container.name, 'r', metadata_errors='ignore') as again:  # Sound may go on.
+        return any(p.size and _end_of(p) * p.time_base >= least for p in again.demux())
 
 
 def _order_by_time(times: list[int | None]) -> np.ndarray | None:

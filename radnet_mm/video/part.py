@@ -4,32 +4,39 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from radnet_mm.video.source import VideoSource
+from radnet_mm.video.source import DerivedVideo, VideoSource
+from radnet_mm.video.timing import Timing
 
 _PIXELS_AT_ONCE = 1 << 26
 
 
-class VideoPart(VideoSource):
+class VideoPart(DerivedVideo):
     """The frames from `start` to before `end`, cut to `window`: x1, y1, x2, y2 in whole pixels."""
 
     def __init__(
         self, video: VideoSource, start: int, end: int, window: tuple[int, ...] | None = None
     ) -> None:
-        self._video, self._frames = video, range(start, end)
+        super().__init__(video)
+        self._frames = range(start, end)
         left, top, right, bottom = window or (0, 0, video.width, video.height)
         self._window = np.s_[:, top:bottom, left:right]
-        self.path, self.fps = video.path, video.fps
         self.width, self.height = right - left, bottom - top
 
     @property
     def num_frames(self) -> int:
         return len(self._frames)
 
+    def _own_timing(self) -> Timing:
+        if self.source.timing.uneven is None:
+            return self.source.timing
+        times = self.source.times[self._frames.start : self._frames.stop + 1]
+        return Timing(self.num_frames / float(times[-1] - times[0]), times - times[0])
+
     def frames(self) -> Iterator[np.ndarray]:
         # Each read seeks to a key frame, so they are as long as memory allows.
-        count = max(_PIXELS_AT_ONCE // (self._video.width * self._video.height), 1)
+        count = max(_PIXELS_AT_ONCE // (self.source.width * self.source.height), 1)
         for first in range(0, self.num_frames, count):
-            yield from self._video.read(self._frames[first : first + count])[self._window]
+            yield from self.source.read(self._frames[first : first + count])[self._window]
 
     def _read_sorted(self, indices: list[int]) -> list[np.ndarray]:
-        return list(self._video.read([self._frames[index] for index in indices])[self._window])
+        return list(self.source.read([self._frames[index] for index in indices])[self._window])

@@ -1,15 +1,15 @@
 """What video files and frame folders have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 
 from radnet_mm.errors import InputError
-
-#: Frames a second of a source that has no times, such as a frame folder.
-ASSUMED_FPS = 30.0
+from radnet_mm.structures import Tube, VideoTubes
+from radnet_mm.video.timing import ASSUMED_FPS, ROUNDING_SECONDS, Timing, check_rate
 
 
 class VideoSource(ABC):
@@ -19,13 +19,14 @@ class VideoSource(ABC):
 
     Attributes:
         width, height: Size in pixels, after the display rotation.
-        fps: Mean frames a second, or None if the source does not say.
+        pixel_aspect: How many times wider than high a player shows each pixel.
     """
 
     path: Path
     width: int
     height: int
-    fps: float | None
+    pixel_aspect = Fraction(1)
+    _given_fps: float | None = None
 
     @property
     @abstractmethod
@@ -33,14 +34,45 @@ class VideoSource(ABC):
         """The frames that are really there, whatever a header claims."""
 
     @property
+    def damage(self) -> str | None:
+        """A message naming the file, if some of it is missing. The frames that are left serve."""
+        return None
+
+    @property
+    def timing(self) -> Timing:
+        """The source's own times, unless `fps` has been set."""
+        return Timing(self._given_fps) if self._given_fps else self._own_timing()
+
+    def _own_timing(self) -> Timing:
+        return Timing()
+
+    @property
+    def fps(self) -> float | None:
+        """Mean frames a second, or None if unknown. Setting it spaces the frames evenly."""
+        return self.timing.fps
+
+    @fps.setter
+    def fps(self, fps: float | None) -> None:
+        check_rate(fps)
+        self._given_fps = fps
+
+    @property
     def times(self) -> np.ndarray:
         """(T + 1,) rising seconds from 0: when each frame appears, and when the last one ends."""
-        return np.arange(self.num_frames + 1) / (self.fps or ASSUMED_FPS)
+        fps, uneven = self.timing
+        return np.arange(self.num_frames + 1) / (fps or ASSUMED_FPS) if uneven is None else uneven
 
     def frame_at(self, seconds: float | np.ndarray) -> np.ndarray:
         """The frame that is showing at each of these times; `num_frames` from the end on."""
-        # Timestamps are rounded, most coarsely to milliseconds.
-        return (self.times.searchsorted(np.add(seconds, 1e-3), side='right') - 1).clip(min=0)
+        return (self.times.searchsorted(np.add(seconds, ROUNDING_SECONDS), 'right') - 1).clip(min=0)
+
+    def with_tubes(
+        self, tubes: Iterable[Tube] = (), detections: np.ndarray | None = None
+    ) -> VideoTubes:
+        """Tubes and (N, 7) detections on these frames, with the video's length, size and times."""
+        fps, uneven = self.timing
+        size = self.width, self.height
+        return VideoTubes(self.num_frames, list(tubes), *size, fps, detections, uneven)
 
     @property
     def keyframe_interval(self) -> float:
@@ -66,3 +98,28 @@ class VideoSource(ABC):
                 raise InputError(f'{self.path}: has {self.num_frames} frames, so no frame {index}')
         found = dict(zip(distinct, self._read_sorted(distinct), strict=True))
         return np.stack([found[index] for index in order])
+
+
+class DerivedVideo(VideoSource):
+    """The same as another source, but for what a subclass changes."""
+
+    def __init__(self, source: VideoSource) -> None:
+        self.source, self.path, self.pixel_aspect = source, source.path, source.pixel_aspect
+        self.width, self.height = source.width, source.height
+
+    @property
+    def num_frames(self) -> int:
+        return self.source.num_frames
+
+    @property
+    def damage(self) -> str | None:
+        return self.source.damage
+
+    def _own_timing(self) -> Timing:
+        return self.source.timing
+
+    def frames(self) -> Iterator[np.ndarray]:
+        return self.source.frames()
+
+    def _read_sorted(self, indices: list[int]) -> list[np.ndarray]:
+        return list(self.source.read(indices))
