@@ -101,7 +101,11 @@ def _as_shares(tubelets: Tensor, detector: TubeDetector) -> Tensor:
 
 
 def _export_detector(model: TubeDetector, description: Description) -> _Export:
-    model.require_one_stage('An ONNX export')
+    if model.stages.enabled:
+        raise InputError(
+            "An ONNX export cannot hold this model's stages. Set model.recognizer.weight=0, or "
+            'model.stages.enabled=False, to export its finder alone.'
+        )
     width, height = model.input_size
     streams = [part for part in model.children() if isinstance(part, TubeDetector)] or [model]
     preprocessors: list[ClipPreprocessor] = [stream.data_preprocessor for stream in streams]

@@ -17,6 +17,11 @@ class Actor(NamedTuple):
     tube: Tube  # The best of the group, with its boxes moved to the group's mean.
     scores: np.ndarray  # (classes,) the best score of each class in the group, or 0.
 
+    def moved(self, frames: int, zoom: np.ndarray) -> 'Actor':
+        """So many frames later, with each of a box's (4,) values multiplied by `zoom`."""
+        tube = replace(self.tube, start=self.tube.start + frames, boxes=self.tube.boxes * zoom)
+        return Actor(tube, self.scores)
+
 
 def group_actors(tubes: Sequence[Tube], num_classes: int, min_iou: float) -> list[Actor]:
     """Each scored tube, best first, takes the free ones whose tube IoU with it passes `min_iou`."""

@@ -3,7 +3,8 @@
 import radnet_mm.registry  # noqa: F401  The repairs must precede MMDetection's models.
 from radnet_mm.models.backbones import DINOv2Backbone, XCLIPBackbone
 from radnet_mm.models.data_preprocessor import ClipPreprocessor
-from radnet_mm.models.detectors import RADNet, TubeDetector, TubeStream, TwoStreamRADNet
+from radnet_mm.models.detectors import LinkedFastRCNN, RADNet, TubeDetector, TwoStreamRADNet
+from radnet_mm.models.finder import TubeFinder
 from radnet_mm.models.heads import TubeletSSDHead
 from radnet_mm.models.inference_copy import inference_copy
 from radnet_mm.models.layers import FastConv2d
@@ -15,7 +16,8 @@ from radnet_mm.models.necks import (
     SSDExtrasNeck,
     TemporalMergeNeck,
 )
-from radnet_mm.models.stages import BoxRefiner, TubeRecognizer
+from radnet_mm.models.pipeline import TubePipeline
+from radnet_mm.models.stages import BoxRefiner, Stage, TubeRecognizer
 from radnet_mm.models.task_modules import TubeletAssigner, TubeletCoder, TubeLinker
 
 __all__ = [
@@ -24,16 +26,19 @@ __all__ = [
     'DINOv2Backbone',
     'FastConv2d',
     'GlobalFusionNeck',
+    'LinkedFastRCNN',
     'OffsetPyramidNeck',
     'PerFrameNeck',
     'RADNet',
     'RecognizerNeck',
     'SSDExtrasNeck',
+    'Stage',
     'TemporalMergeNeck',
     'TubeDetector',
+    'TubeFinder',
     'TubeLinker',
+    'TubePipeline',
     'TubeRecognizer',
-    'TubeStream',
     'TubeletAssigner',
     'TubeletCoder',
     'TubeletSSDHead',

@@ -1,17 +1,18 @@
 """What every finder of actors shares: the other parts that its config names, and the test step."""
 
 from abc import ABCMeta, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
+import torch
 from mmengine.model import BaseModel
 
 from radnet_mm.models.pipeline import FinderStream, TubePipeline
 from radnet_mm.models.stages import Stages
 from radnet_mm.registry import TASK_UTILS
+from radnet_mm.structures import VideoTubes
 
 
 class _WithPipelineParts(ABCMeta):
@@ -28,6 +29,7 @@ class _WithPipelineParts(ABCMeta):
         finder = super().__call__(*args, **settings)
         finder.camera = TASK_UTILS.build(camera) if camera else None
         finder.stages = Stages.from_config(finder.num_classes, stages, recognizer)
+        finder._register_load_state_dict_pre_hook(_move_stage_weights)
         return finder
 
 
@@ -39,12 +41,10 @@ class TubeFinder(BaseModel, metaclass=_WithPipelineParts):
 
     Attributes:
         span: The consecutive frames that one of its tubelets covers.
-        chunk_frames: How many frames to push at a time.
     """
 
     num_classes: int
     span: int
-    chunk_frames: int
     camera: Any
     linker: Any
     stages: Stages
@@ -69,6 +69,11 @@ class TubeFinder(BaseModel, metaclass=_WithPipelineParts):
         return nullcontext()
 
     @property
+    def chunk_frames(self) -> int:
+        """How many frames to push at a time."""
+        return 16
+
+    @property
     def on_cpu(self) -> bool:
         return self.data_preprocessor.device.type == 'cpu'
 
@@ -82,6 +87,12 @@ class TubeFinder(BaseModel, metaclass=_WithPipelineParts):
         """Start on a video, with the model as it is now. The arguments are `TubePipeline`'s."""
         return TubePipeline(self.for_inference(), width, height, fps, **facts)
 
+    def detect(
+        self, chunks: Iterable[np.ndarray], width: int, height: int, fps: float | None = None
+    ) -> VideoTubes:
+        """The tubes in (N, H, W, C) chunks of input, for a model with no camera and no stages."""
+        return self.stream(width, height, fps).run(chunks)
+
     def test_step(self, data: dict) -> Sequence[Any]:
         return self.predict(data['inputs'], data['data_samples'])
 
@@ -93,18 +104,16 @@ class TubeFinder(BaseModel, metaclass=_WithPipelineParts):
             video = stream.video
             pipeline = self.stream(video.width, video.height, video.fps, **self.facts_of(sample))
             frames = pipeline.watch(video.frames()) if pipeline.needs_frames else None
-            chunks = stream.chunks(self.chunk_frames, frames)
-            for inputs in chunks if self.on_cpu else _read_ahead(chunks):
-                pipeline.push(inputs)
-            sample.pred_tubes = stream.on_source_frames(pipeline.finish())
+            found = pipeline.run(stream.chunks(self.chunk_frames, frames))
+            sample.pred_tubes = stream.on_source_frames(found)
         return data_samples
 
 
-def _read_ahead(chunks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-    """Decode each chunk while the caller works on the one before."""
-    remaining = iter(chunks)
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, remaining, None)
-        while (chunk := coming.result()) is not None:
-            coming = thread.submit(next, remaining, None)
-            yield chunk
+def _move_stage_weights(state: dict[str, torch.Tensor], prefix: str, *_: Any) -> None:
+    """Format 1 kept the recogniser on the finder, and the refiner within the recogniser."""
+    for key in [key for key in state if key.startswith(f'{prefix}recognizer.')]:
+        name = key.removeprefix(prefix)
+        if name.startswith('recognizer.refiner.'):
+            name = name.removeprefix('recognizer.')
+            state[f'{prefix}stages.refiner.fitted_to'] = torch.zeros(32, dtype=torch.uint8)
+        state[f'{prefix}stages.{name}'] = state.pop(key)

@@ -112,6 +112,12 @@ class TubePipeline:
         detections = self._finder.detections()
         return VideoTubes(self._num_frames, self._tubes, *self._size, self._fps, detections)
 
+    def run(self, chunks: Iterable[np.ndarray]) -> VideoTubes:
+        """Push every chunk, and finish."""
+        for inputs in chunks if self._model.on_cpu else _read_ahead(chunks):
+            self.push(inputs)
+        return self.finish()
+
     def _start_linking(self, found: list[Tubelets]) -> None:
         self._in_flight += [self._link_thread.submit(self._link, each) for each in found]
 
@@ -134,8 +140,19 @@ class TubePipeline:
         zoom = np.divide((frames.width, frames.height) * 2, self._size * 2, dtype=np.float32)
         with self._model.autocast():
             actors = [
-                self._model.stages(frames, actor.moved(-window.start, zoom)) for actor in window.actors
+                self._model.stages(frames, actor.moved(-window.start, zoom))
+                for actor in window.actors
             ]
         self._frames.drop_before(window.next_start or window.end)
         actors = [actor.moved(window.start, 1 / zoom) for actor in actors]
         return self._joiner.push(window._replace(actors=actors))
+
+
+def _read_ahead(chunks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """Decode each chunk while the caller works on the one before."""
+    remaining = iter(chunks)
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, remaining, None)
+        while (chunk := coming.result()) is not None:
+            coming = thread.submit(next, remaining, None)
+            yield chunk

@@ -207,7 +207,9 @@ def _extend(
 
 
 @kernel
-def _trim(rules: Rules, link: Any, rows: np.ndarray, stop: int, threshold: float, ended: list) -> None:
+def _trim(
+    rules: Rules, link: Any, rows: np.ndarray, stop: int, threshold: float, ended: list
+) -> None:
     """Label the frames before `stop` as action or background, by Viterbi.
 
     With two states only the difference of the two best paths matters. Once it passes the cost of

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,14 +12,13 @@ from mmengine.structures import InstanceData
 from torch import Tensor
 
 from radnet_mm.errors import InputError
-from radnet_mm.registry import MODELS, TASK_UTILS
-from radnet_mm.structures import VideoTubes
-
-_CHUNK_FRAMES = 16
+from radnet_mm.models.finder import TubeFinder
+from radnet_mm.models.pipeline import Tubelets
+from radnet_mm.registry import MODELS
 
 
 @MODELS.register_module()
-class LinkedFastRCNN(FastRCNN):
+class LinkedFastRCNN(TubeFinder, FastRCNN):
     """The `FastRCNN` of MMAction2's AVA and MultiSports configs, on a `TubeDataset`.
 
     It adds no weights, so their checkpoints load as they are. It trains on the middle frame of a
@@ -31,6 +29,8 @@ class LinkedFastRCNN(FastRCNN):
         linker: Config of the `TubeLinker`.
         backbone, roi_head, train_cfg, test_cfg, neck: As for `FastRCNN`.
     """
+
+    span = 1
 
     def __init__(
         self,
@@ -47,9 +47,15 @@ class LinkedFastRCNN(FastRCNN):
     ) -> None:
         super().__init__(backbone, roi_head, train_cfg, test_cfg, neck, data_preprocessor, init_cfg)
         self.clip_len, self.frame_interval = clip_len, frame_interval
-        self.linker = TASK_UTILS.build({'type': 'radnet_mm.TubeLinker', **(linker or {})})
+        self.set_linker(linker)
         self._first_class = int(self.roi_head.bbox_head.background_class)
         self.num_classes = self.roi_head.bbox_head.num_classes - self._first_class
+
+    def forward(self, inputs: Any, data_samples: Any = None, mode: str = 'tensor') -> Any:
+        """The stock model's modes, on clips. `test_step` takes whole videos."""
+        if mode == 'predict':
+            return FastRCNN.predict(self, inputs, data_samples)
+        return FastRCNN.forward(self, inputs, data_samples, mode)
 
     def extract_feat(self, batch_inputs: Tensor) -> Tensor | tuple[Tensor, ...]:
         """RoIAlign has no bfloat16."""
@@ -72,36 +78,18 @@ class LinkedFastRCNN(FastRCNN):
             )
         return super().loss(batch_inputs, samples)
 
-    def test_step(self, data: dict) -> list:
-        """Set `pred_tubes` on the sample of each whole video."""
-        for stream, sample in zip(data['inputs'], data['data_samples'], strict=True):
-            if 'person_boxes' not in sample:
-                raise InputError('LinkedFastRCNN needs LoadPersonBoxes in the test pipeline')
-            rows = self._detect(chain.from_iterable(stream.chunks(_CHUNK_FRAMES)), sample)
-            tubes = self.linker.link_detections(rows, self.num_classes, sample.num_frames)
-            height, width = sample.ori_shape
-            sample.pred_tubes = VideoTubes(
-                sample.num_frames, tubes, width, height, sample.fps, rows
+    def facts_of(self, sample: Any) -> dict[str, Any]:
+        return {'persons': sample.get('person_boxes')}
+
+    def start(self, width: int, height: int, detections: bool, **facts: Any) -> '_PersonStream':
+        if facts.get('persons') is None:
+            raise InputError(
+                "LinkedFastRCNN classifies given people, and this video's boxes are missing. Give "
+                '`detect` a tube file with --boxes, or put LoadPersonBoxes in the test pipeline.'
             )
-        return data['data_samples']
+        return _PersonStream(self, facts['persons'], (height, width), detections)
 
-    val_step = test_step
-
-    def _detect(self, frames: Iterable[np.ndarray], sample: ActionDataSample) -> np.ndarray:
-        """Return (D, 7) frame, class, score, x1, y1, x2, y2: a row for each person and class."""
-        persons, rows = sample.person_boxes, [np.empty((0, 7), np.float32)]
-        bounds = np.searchsorted(persons[:, 0], np.arange(sample.num_frames + 1))
-        for number, clip in enumerate(self._clips(frames)):
-            boxes = persons[bounds[number] : bounds[number + 1], 1:]
-            if len(boxes):
-                found = np.empty((len(boxes), self.num_classes, 7), np.float32)
-                found[..., 0], found[..., 1] = number, np.arange(self.num_classes)
-                found[..., 2] = self._classify(np.stack(clip), boxes, sample.ori_shape)
-                found[..., 3:] = boxes[:, None]
-                rows.append(found.reshape(-1, 7))
-        return np.concatenate(rows)
-
-    def _classify(self, clip: np.ndarray, boxes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    def classify(self, clip: np.ndarray, boxes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
         """Return (N, classes) scores of (N, 4) boxes on frames of `shape`, by the stock step."""
         scale = np.divide(clip.shape[2:0:-1] * 2, shape[::-1] * 2, dtype=np.float32)
         sample = ActionDataSample(
@@ -109,21 +97,55 @@ class LinkedFastRCNN(FastRCNN):
             proposals=InstanceData(bboxes=torch.from_numpy(boxes * scale)),
         )
         inputs = torch.from_numpy(clip).permute(3, 0, 1, 2)
-        (result,) = super().test_step({'inputs': [inputs], 'data_samples': [sample]})
+        (result,) = FastRCNN.test_step(self, {'inputs': [inputs], 'data_samples': [sample]})
         return result.pred_instances.scores[:, self._first_class :].float().cpu().numpy()
 
-    def _clips(self, frames: Iterable[np.ndarray]) -> Iterator[list[np.ndarray]]:
-        """Yield the clip around each frame; the first and last frames repeat past the ends."""
-        span = (self.clip_len - 1) * self.frame_interval + 1
-        before = self.clip_len // 2 * self.frame_interval
-        window: deque[np.ndarray] = deque(maxlen=span)
 
-        def padded() -> Iterator[np.ndarray]:
-            for number, frame in enumerate(frames):
-                yield from [frame] * (1 if number else before + 1)
-            yield from [window[-1]] * (span - 1 - before)
+class _PersonStream:
+    """A `FinderStream` that scores (N, 5) frame and box, sorted by frame, on the clip around each.
 
-        for frame in padded():
-            window.append(frame)
-            if len(window) == span:
-                yield list(window)[:: self.frame_interval]
+    The first and last frames repeat past the video's ends.
+    """
+
+    def __init__(
+        self, model: LinkedFastRCNN, persons: np.ndarray, shape: tuple[int, int], detections: bool
+    ) -> None:
+        self._model, self._persons, self._shape = model, persons, shape
+        reach = (model.clip_len - 1) * model.frame_interval
+        self._before = model.clip_len // 2 * model.frame_interval
+        self._after = reach - self._before
+        self._window: deque[np.ndarray] = deque(maxlen=reach + 1)
+        self._frame = 0
+        self._rows = [np.empty((0, 7), np.float32)] if detections else None
+
+    def push(self, inputs: np.ndarray) -> list[Tubelets]:
+        if not self._window:
+            self._window += [inputs[0]] * self._before
+        return list(self._advance(inputs))
+
+    def finish(self) -> list[Tubelets]:
+        return list(self._advance([self._window[-1]] * self._after)) if self._window else []
+
+    def detections(self) -> np.ndarray | None:
+        return None if self._rows is None else np.concatenate(self._rows)
+
+    def _advance(self, frames: Iterable[np.ndarray]) -> Iterator[Tubelets]:
+        for frame in frames:
+            self._window.append(frame)
+            if len(self._window) == self._window.maxlen:
+                yield self._classify_next()
+                self._frame += 1
+
+    def _classify_next(self) -> Tubelets:
+        first, stop = self._persons[:, 0].searchsorted([self._frame, self._frame + 1])
+        boxes, num_classes = self._persons[first:stop, 1:], self._model.num_classes
+        scores = np.empty((0, num_classes), np.float32)
+        if len(boxes):
+            clip = np.stack(list(self._window)[:: self._model.frame_interval])
+            scores = self._model.classify(clip, boxes, self._shape)
+        if self._rows is not None:
+            rows = np.empty((len(boxes), num_classes, 7), np.float32)
+            rows[..., 0], rows[..., 1] = self._frame, np.arange(num_classes)
+            rows[..., 2], rows[..., 3:] = scores, boxes[:, None]
+            self._rows.append(rows.reshape(-1, 7))
+        return Tubelets(boxes[None, :, None], scores[None], np.array([len(boxes)]))

@@ -1,6 +1,5 @@
 """RADNet, and with fewer necks the ACT detector that it extends."""
 
-import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from radnet_mm.models.detectors.tube_detector import TubeDetector
 from radnet_mm.models.graphed_loss import GraphedLoss
 from radnet_mm.models.layout import Maps, fold_time, unfold_time
 from radnet_mm.models.necks import OffsetPyramidNeck
+from radnet_mm.models.task_modules.building import build_with_known
 from radnet_mm.models.task_modules.offset_motion import offsets_as_motion
 from radnet_mm.registry import MODELS
 
@@ -34,7 +34,6 @@ class RADNet(TubeDetector):
         frame_neck: Necks that treat each frame alone; at test time they run once a frame.
         neck: Necks that run for each clip.
         move_anchors: Beyond the paper: move each frame's anchor by its mean offset.
-        recognizer: Beyond the paper: config of a `TubeRecognizer`.
         cuda_graphs: Whether a GPU replays the forward and backward pass as one captured graph.
             Switch it off for parts that wait for the host or change shape between steps.
     """
@@ -49,7 +48,6 @@ class RADNet(TubeDetector):
         frame_interval: int = 1,
         input_size: Sequence[int] = (300, 300),
         move_anchors: bool = False,
-        recognizer: dict | None = None,
         cuda_graphs: bool = True,
         linker: dict | None = None,
         test_cfg: dict | None = None,
@@ -86,7 +84,6 @@ class RADNet(TubeDetector):
         for part in self.modules():
             if isinstance(part, nn.Conv2d):
                 part.to(memory_format=torch.channels_last)
-        self.set_recognizer(recognizer)
         self._graphed_loss = GraphedLoss() if cuda_graphs else None
         self.train()
 
@@ -117,11 +114,7 @@ class RADNet(TubeDetector):
     def frame_features(self, frames: Tensor) -> Maps:
         if self.mixes_frames:
             return (self.data_preprocessor.normalize(frames),)
-        return self.frame_neck(self.backbone_maps(frames))
-
-    def backbone_maps(self, frames: Tensor) -> Maps:
-        """Return what enters `frame_neck`, for (B, C, T, H, W) pixels from 0 to 255."""
-        return self._run_backbone(self.data_preprocessor.normalize(frames))
+        return self.frame_neck(self._run_backbone(self.data_preprocessor.normalize(frames)))
 
     def score_clips(self, features: Maps) -> tuple[Tensor, Tensor]:
         return self.head.predict_by_feat(*self._head_outputs(features))
@@ -131,12 +124,8 @@ class RADNet(TubeDetector):
         return self.frame_neck(self._run_backbone(features[0])) if self.mixes_frames else features
 
     def _loss(self, clips: Tensor, *truth: Tensor) -> dict[str, Tensor]:
-        return self.loss_by_features(self.frame_features(clips), TubeletBatch(*truth))
-
-    def loss_by_features(self, features: Maps, truth: TubeletBatch) -> dict[str, Tensor]:
-        """Return the losses of clips of `frame_features`."""
-        logits, deltas, motion = self._head_outputs(features)
-        return self.head.loss_by_feat(logits, deltas, truth, motion)
+        logits, deltas, motion = self._head_outputs(self.frame_features(clips))
+        return self.head.loss_by_feat(logits, deltas, TubeletBatch(*truth), motion)
 
     def _head_outputs(self, features: Maps) -> tuple[Tensor, Tensor, Maps | None]:
         """Return the head's outputs, and the offsets as motion if the anchors move by them."""
@@ -183,13 +172,7 @@ def _build_necks(configs: Sequence[dict], maps: Maps) -> tuple[Sequential, Maps]
     necks = Sequential()
     for config in configs:
         known = dict(in_channels=[level.shape[1] for level in maps], clip_len=maps[0].shape[2])
-        neck_type = (
-            MODELS.get(config['type']) if isinstance(config['type'], str) else config['type']
-        )
-        wanted = inspect.signature(neck_type).parameters if neck_type else ()
-        neck = MODELS.build(
-            config, default_args={key: known[key] for key in known if key in wanted}
-        )
+        neck = build_with_known(config, known)
         neck.eval()
         necks.append(neck)
         maps = neck(maps)

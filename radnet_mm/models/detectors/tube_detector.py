@@ -1,28 +1,24 @@
-"""What all tubelet detectors share: the way from a video to its tubes."""
+"""What all tubelet detectors share: clips, decoding, and a faster copy for inference."""
 
 import copy
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
-from mmengine.model import BaseModel
 from torch import Tensor
 
 from radnet_mm.errors import InputError, one_of
 from radnet_mm.hardware import PRECISIONS, autocast_for, precision_dtype
 from radnet_mm.models.batches import TubeletBatch
 from radnet_mm.models.detectors.decoding import DecodingSettings
-from radnet_mm.models.detectors.tube_stream import TubeStream
+from radnet_mm.models.detectors.tubelet_stream import TubeletStream
+from radnet_mm.models.finder import TubeFinder
 from radnet_mm.models.inference_copy import inference_copy
 from radnet_mm.models.layout import Maps
 from radnet_mm.models.scratch import Scratch
-from radnet_mm.models.stages import TubeRecognizer
-from radnet_mm.registry import MODELS, TASK_UTILS
-from radnet_mm.structures import VideoTubes
 
 # Input pixels of one chunk: enough to fill the device, few enough to stay near its caches.
 _CPU_CHUNK_PIXELS = 8 * 300 * 300
@@ -42,8 +38,8 @@ class InferenceSettings(DecodingSettings):
     chunk_frames: int | None = None
 
 
-class TubeDetector(BaseModel):
-    """Streams videos through a subclass's `frame_features` and `score_clips`, and links the result.
+class TubeDetector(TubeFinder):
+    """A finder that streams videos through a subclass's `frame_features` and `score_clips`.
 
     Args:
         clip_len: K, the frames of a clip.
@@ -51,12 +47,7 @@ class TubeDetector(BaseModel):
         input_size: Width and height in pixels that frames are resized to.
         linker: Config of the `TubeLinker`.
         test_cfg: Fields of `InferenceSettings`.
-
-    Attributes:
-        recognizer: The `TubeRecognizer` that relabels the tubes of whole videos, if there is one.
     """
-
-    num_classes: int
 
     def __init__(
         self,
@@ -79,34 +70,10 @@ class TubeDetector(BaseModel):
         self.clip_len, self.frame_interval = clip_len, frame_interval
         self.span = (clip_len - 1) * frame_interval + 1
         self.input_size = tuple(input_size)
-        self.linker = TASK_UTILS.build({'type': 'TubeLinker', **(linker or {})})
+        self.set_linker(linker)
         self.decoding = InferenceSettings(**(test_cfg or {}))
         one_of(PRECISIONS, self.decoding.precision, 'test_cfg.precision')
-        self.recognizer: TubeRecognizer | None = None
         self._copies: dict[tuple, TubeDetector] = Scratch()
-
-    def set_recognizer(self, config: dict | None) -> None:
-        """Build the stage, or go without. A subclass calls this once it knows `num_classes`."""
-        defaults = dict(type='radnet_mm.TubeRecognizer', num_classes=self.num_classes)
-        self.recognizer = MODELS.build({**defaults, **config}) if config else None
-
-    @property
-    def relabels(self) -> bool:
-        """Whether a recogniser has a say in the scores, for which it needs the whole video."""
-        return self.recognizer is not None and self.recognizer.weight > 0
-
-    def require_one_stage(self, use: str) -> None:
-        """Refuse a use that would silently leave the recogniser out."""
-        if self.relabels:
-            raise InputError(
-                f"{use} cannot run this model's recogniser. Set model.recognizer.weight=0 to use "
-                'its detector alone.'
-            )
-
-    def prepare_training(self, datasets: Sequence[Any]) -> None:
-        """Do what the training data call for before the first step."""
-        if self.recognizer is not None:
-            self.recognizer.fit(pair for each in datasets for pair in each.annotated_videos())
 
     def forward(self, inputs: Any, data_samples: Any = None, mode: str = 'tensor') -> Any:
         """Modes 'loss' and 'tensor' take (B, C, K, H, W) pixels; 'predict' takes videos."""
@@ -128,43 +95,18 @@ class TubeDetector(BaseModel):
     def score_clips(self, features: Maps) -> tuple[Tensor, Tensor]:
         """Return scores (B, A, classes) and tubelets (B, A, K, 4) in input pixels for B clips."""
 
-    def predict(self, videos: Sequence[Any], data_samples: Sequence[Any]) -> Sequence[Any]:
-        """Set `pred_tubes` on the sample of each video that `StreamVideo` opened."""
-        for video, sample in zip(videos, data_samples, strict=True):
-            height, width = sample.ori_shape
-            chunks = video.chunks(self.chunk_frames)
-            found = self.detect(chunks, width, height, sample.get('fps'))
-            if self.relabels and (recognizer := self._fast_copy().recognizer):
-                with self.autocast():
-                    found = recognizer.relabel(video.video, found, self.linker.min_score)
-            sample.pred_tubes = found
-        return data_samples
+    def start(self, width: int, height: int, detections: bool, **facts: Any) -> TubeletStream:
+        wanted = detections and self.decoding.frame_detections
+        return TubeletStream(self, width, height, replace(self.decoding, frame_detections=wanted))
 
-    def detect(
-        self, chunks: Iterable[np.ndarray], width: int, height: int, fps: float | None = None
-    ) -> VideoTubes:
-        """Return the tubes of a video that comes in chunks; the arguments are `TubeStream`'s."""
-        stream = self.stream(width, height, fps)
-        on_cpu = self.data_preprocessor.device.type == 'cpu'
-        for frames in chunks if on_cpu else _read_ahead(iter(chunks)):
-            stream.push(frames)
-        return stream.finish()
-
-    def stream(self, width: int, height: int, fps: float | None = None) -> TubeStream:
-        """Start on a video, with a faster copy of this model as it is now."""
-        return TubeStream(self._fast_copy(), width, height, fps)
-
-    def _fast_copy(self) -> 'TubeDetector':
+    def for_inference(self) -> 'TubeDetector':
         tensors = [*self.parameters(), *self.buffers()]
         state = self.inference_dtype, *((each.data_ptr(), each._version) for each in tensors)
         if state not in self._copies:
             self._copies.clear()
             self._copies[state] = inference_copy(self, self.inference_dtype)
         fast = copy.copy(self._copies[state])  # A stream keeps the settings that it began with.
-        fast.linker = self.linker
-        # Relabelled tubes replace the frame detections.
-        wanted = self.decoding.frame_detections and not self.relabels
-        fast.decoding = replace(self.decoding, frame_detections=wanted)
+        fast.linker, fast.decoding = self.linker, self.decoding
         return fast
 
     def train(self, mode: bool = True) -> 'TubeDetector':
@@ -183,17 +125,6 @@ class TubeDetector(BaseModel):
 
     @property
     def chunk_frames(self) -> int:
-        """How many frames to push at a time."""
-        on_cpu = self.data_preprocessor.device.type == 'cpu'
-        pixels = _CPU_CHUNK_PIXELS if on_cpu else _GPU_CHUNK_PIXELS
+        pixels = _CPU_CHUNK_PIXELS if self.on_cpu else _GPU_CHUNK_PIXELS
         width, height = self.input_size
         return self.decoding.chunk_frames or min(max(pixels // (width * height), 1), 128)
-
-
-def _read_ahead(chunks: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
-    """Decode each chunk while the caller works on the one before."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, chunks, None)
-        while (chunk := coming.result()) is not None:
-            coming = thread.submit(next, chunks, None)
-            yield chunk

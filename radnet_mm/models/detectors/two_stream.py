@@ -25,7 +25,6 @@ class TwoStreamRADNet(TubeDetector):
             `frame_interval` and `input_size` replace theirs.
         flow_weight: The flow stream's share of a score.
         fusion: 'mean', as in the paper, or 'geometric', which wants both streams to agree.
-        recognizer: Config of a `TubeRecognizer` for the fused tubes.
     """
 
     def __init__(
@@ -37,7 +36,6 @@ class TwoStreamRADNet(TubeDetector):
         clip_len: int = 2,
         frame_interval: int = 1,
         input_size: Sequence[int] = (300, 300),
-        recognizer: dict | None = None,
         linker: dict | None = None,
         test_cfg: dict | None = None,
         data_preprocessor: dict | None = None,
@@ -54,7 +52,6 @@ class TwoStreamRADNet(TubeDetector):
             self.rgb.head.anchors, self.flow.head.anchors
         ):
             raise InputError('model.rgb and model.flow need the same classes and anchors.')
-        self.set_recognizer(recognizer)
 
     def loss(self, clips: Tensor, truth: TubeletBatch) -> dict[str, Tensor]:
         colours, flows = self._split(clips)

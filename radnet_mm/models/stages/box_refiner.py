@@ -3,19 +3,24 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
+from operator import itemgetter
 
 import cv2
 import numpy as np
 import torch
-from mmengine.dist import broadcast, is_main_process
-from torch import Tensor, nn
+from mmengine.dist import all_gather_object, broadcast, get_dist_info
+from torch import Tensor
 from tqdm import tqdm
 
 from radnet_mm.errors import InputError
+from radnet_mm.geometry.actors import Actor
+from radnet_mm.geometry.interpolation import interpolate_boxes
 from radnet_mm.hardware import autocast_for
 from radnet_mm.models.backbones.loading import load_all, tensors_in
 from radnet_mm.models.data_preprocessor import ClipPreprocessor
 from radnet_mm.models.stages.edge_head import EdgeHead
+from radnet_mm.models.stages.stage import AnnotatedVideo, Example, Stage, examples_of
 from radnet_mm.registry import MODELS
 from radnet_mm.structures import Tube
 from radnet_mm.video import VideoSource
@@ -27,10 +32,12 @@ _MAX_TRAINING_ERROR = 0.35
 _MIN_SIDE_PIXELS = 4
 _OUTSIDE_COLOUR = (124, 116, 104)
 _CROPS_AT_ONCE = 16
+# The training crops are shared equally among parts of tubes.
+_PART_FRAMES, _MAX_PARTS = 64, 5000
 
 
 @MODELS.register_module()
-class BoxRefiner(nn.Module):
+class BoxRefiner(Stage):
     """A frozen image backbone sees each box enlarged, and a small head finds the actor's edges.
 
     Args:
@@ -63,12 +70,12 @@ class BoxRefiner(nn.Module):
         self.head = EdgeHead(*self._maps([blank]).shape[1:])
         self.requires_grad_(False)
 
-    def train(self, mode: bool = True) -> 'BoxRefiner':
-        return super().train(False)
-
     def init_weights(self) -> None:
         if self.pretrained is not None:
             load_all(self.backbone, self.pretrained)
+
+    def forward(self, frames: VideoSource, actor: Actor) -> Actor:
+        return Actor(self.refine(frames, actor.tube), actor.scores)
 
     @torch.no_grad()
     def refine(self, video: VideoSource, tube: Tube) -> Tube:
@@ -79,27 +86,33 @@ class BoxRefiner(nn.Module):
         crops = self._crops(video, tube.start + keys, windows)
         shares = torch.cat([self.head(self._maps(some)) for some in crops]).cpu().numpy()
         corrections = _corners(windows) + shares * _sides(windows) - tube.boxes[keys]
-        frames = np.arange(last + 1)
-        boxes = tube.boxes + np.stack([np.interp(frames, keys, side) for side in corrections.T], 1)
+        boxes = tube.boxes + interpolate_boxes(keys, corrections, np.arange(last + 1))
         boxes = np.sort(boxes.reshape(-1, 2, 2), axis=1).clip(0, [video.width, video.height])
         return replace(tube, boxes=boxes.reshape(-1, 4).astype(np.float32))
 
-    def fit(self, tubes: Sequence[tuple[VideoSource, Tube]]) -> None:
-        """Teach the head to undo random errors in these true tubes."""
-        if is_main_process():
-            maps, targets = zip(*self._examples(tubes))
-            self.head.fit(torch.cat(maps), torch.cat(targets), self.steps)
+    def fit(self, videos: Sequence[AnnotatedVideo]) -> None:
+        examples = examples_of(videos, _PART_FRAMES, _MAX_PARTS)
+        unlabelled = [(video, replace(tube, label=0)) for video, tube in examples]
+        self.fit_if_changed(
+            unlabelled, self.backbone, self.crop_size, self.max_examples, self.steps
+        )
+
+    def fit_examples(self, examples: Sequence[Example]) -> None:
+        """Teach the head to undo random errors in these true tubes. Processes share the crops."""
+        shares = all_gather_object(list(self._training_maps(examples)))
+        _, maps, targets = zip(*sorted(chain.from_iterable(shares), key=itemgetter(0)))
+        device = self.preprocessor.device
+        self.head.fit(torch.cat(maps).to(device), torch.cat(targets).to(device), self.steps)
         for tensor in self.head.state_dict().values():
             broadcast(tensor)
 
-    def _examples(
-        self, tubes: Sequence[tuple[VideoSource, Tube]]
-    ) -> Iterator[tuple[Tensor, Tensor]]:
-        """Yield each tube's maps, and its true boxes as shares of their windows."""
+    def _training_maps(self, tubes: Sequence[Example]) -> Iterator[tuple[int, Tensor, Tensor]]:
+        """Yield this process's tubes: index, maps, and true boxes as fractions of their windows."""
+        rank, processes = get_dist_info()
         rng = np.random.default_rng(0)
         quotas = np.diff(np.linspace(0, self.max_examples, len(tubes) + 1).round()).astype(int)
-        for (video, tube), quota in zip(tqdm(tubes, unit='part', disable=None), quotas):
-            if not (count := min(quota, 2 * len(tube.boxes))):
+        for index, (video, tube) in enumerate(tqdm(tubes, unit='part', disable=None)):
+            if not (count := min(quotas[index], 2 * len(tube.boxes))):
                 continue
             frames = ((np.arange(count) + rng.random(count)) * len(tube.boxes) / count).astype(int)
             boxes = tube.boxes[frames]
@@ -107,6 +120,8 @@ class BoxRefiner(nn.Module):
             errors = errors.clip(-_MAX_TRAINING_ERROR, _MAX_TRAINING_ERROR)
             windows = _windows(boxes + errors * _sides(boxes))
             mirrored = rng.random(count) < 0.5
+            if index % processes != rank:  # After drawing, so that all draw the same numbers.
+                continue
             windows[mirrored] = windows[mirrored][:, [2, 1, 0, 3]]
             shares = (boxes - _corners(windows)) / _sides(windows)
             targets = np.sort(shares.reshape(-1, 2, 2), axis=1).reshape(-1, 4)
@@ -114,7 +129,7 @@ class BoxRefiner(nn.Module):
                 maps = [
                     self._maps(some) for some in self._crops(video, tube.start + frames, windows)
                 ]
-            yield torch.cat(maps).half(), torch.from_numpy(targets).to(maps[0])
+            yield index, torch.cat(maps).half().cpu(), torch.from_numpy(targets).float()
 
     def _crops(
         self, video: VideoSource, frames: np.ndarray, windows: np.ndarray

@@ -21,9 +21,6 @@ from radnet_mm.video import VideoSource
 AnnotatedVideo = tuple[VideoSource, VideoTubes]
 Example = tuple[VideoSource, Tube]
 
-# The first format kept the refiner inside the recogniser, and both at the top.
-_FIRST_FORMAT_KEYS = (('recognizer.refiner.', 'refiner.'), ('recognizer.', 'recognizer.'))
-
 
 class Stage(nn.Module):
     """Looks at one actor on a few seconds of video, and returns it with better boxes or scores.
@@ -44,7 +41,9 @@ class Stage(nn.Module):
     def fit(self, videos: Sequence[AnnotatedVideo]) -> None:
         """Learn from the training videos, if the stage has anything to learn."""
 
-    def fit_if_changed(self, examples: Sequence[Example], frozen: nn.Module, *settings: Any) -> None:
+    def fit_if_changed(
+        self, examples: Sequence[Example], frozen: nn.Module, *settings: Any
+    ) -> None:
         """Call `fit_examples`, unless it has seen these examples, frozen weights and settings."""
         digest = hashlib.sha256(repr(settings).encode())
         for weight in frozen.parameters():
@@ -85,13 +84,16 @@ class Stages(ModuleDict):
         if odd := [name for name, stage in stages.items() if not isinstance(stage, dict | None)]:
             raise InputError(f'model.stages.{odd[0]} is no setting, and not the config of a stage')
         known = dict(num_classes=num_classes)
-        super().__init__({name: build_with_known(each, known) for name, each in stages.items() if each})
+        super().__init__(
+            {name: build_with_known(each, known) for name, each in stages.items() if each}
+        )
         self.actor_iou, self.min_presence = actor_iou, min_presence
         self.enabled = enabled and len(self) > 0
-        self._register_load_state_dict_pre_hook(_migrate)
 
     @classmethod
-    def from_config(cls, num_classes: int, stages: dict | None, recognizer: dict | None) -> 'Stages':
+    def from_config(
+        cls, num_classes: int, stages: dict | None, recognizer: dict | None
+    ) -> 'Stages':
         """`recognizer` stands for its `refiner`, then itself, after any `stages`."""
         if not isinstance(stages, dict | None):
             raise InputError('model.stages is a dict from names to the configs of stages')
@@ -135,7 +137,3 @@ def examples_of(videos: Sequence[AnnotatedVideo], max_frames: int, most: int) ->
         for part in equal_parts(tube, video.num_frames, max_frames)
     ]
     return [parts[round(pick)] for pick in np.linspace(0, len(parts) - 1, min(len(parts), most))]
-
-
-def _migrate(state: dict[str, Tensor], prefix: str, *_: Any) -> None:
-    raise NotImplementedError

@@ -1,26 +1,23 @@
 """A second look at each detected actor, by a video recogniser."""
 
-import hashlib
 import math
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import chain, pairwise
+from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 import torch
 from mmengine.dist import all_gather_object, get_dist_info
-from mmengine.logging import print_log
-from torch import Tensor, nn
+from torch import nn
 from tqdm import tqdm
 
 from radnet_mm.errors import InputError
-from radnet_mm.geometry.actors import group_actors
+from radnet_mm.geometry.actors import Actor
 from radnet_mm.hardware import autocast_for
 from radnet_mm.models.backbones.video_recognizer import VideoRecognizer, trend
-from radnet_mm.models.stages.box_refiner import BoxRefiner
 from radnet_mm.models.stages.linear_probe import fit_linear
+from radnet_mm.models.stages.stage import AnnotatedVideo, Example, Stage, equal_parts, examples_of
 from radnet_mm.registry import MODELS
-from radnet_mm.structures import Tube, VideoTubes
+from radnet_mm.structures import Tube
 from radnet_mm.video import VideoSource
 from radnet_mm.video.in_memory import FramesInMemory
 from radnet_mm.video.part import VideoPart
@@ -33,27 +30,21 @@ _DOUBT = 0.02
 
 
 @MODELS.register_module()
-class TubeRecognizer(nn.Module):
+class TubeRecognizer(Stage):
     """Crops each actor's tube, has any MMAction2 recogniser judge it, and merges the scores.
 
-    Set it as `model.recognizer` of a detector, which supplies `num_classes`.
-
     Args:
+        num_classes: Supplied by the finder.
         model, pipeline: As for `VideoRecognizer`. It sees a crop as a video of its own.
         pretrained: A path, URL or `hf://` address with its weights. They are never trained.
         labels: For each class of the detector, its place in the output of the recogniser's head.
             With None, a linear classifier is fitted to the training tubes in place of the head.
-        weight: The recogniser's exponent in the two opinions' geometric mean. 0 skips the stage.
+        weight: The recogniser's exponent in the two opinions' geometric mean.
         context: A crop's side, in longer sides of the area that the actor covers.
         max_frames: A longer tube is judged in equal parts of at most this length.
-        actor_iou: Tubes that overlap by this much follow one actor.
-        min_presence: An actor whose scores sum to less keeps them, and costs no time.
         penalty: The classifier's L2 penalty.
         max_examples: It is fitted to this many parts at most, evenly spread.
-        refiner: Config of a `BoxRefiner`, which corrects each actor's boxes first.
     """
-
-    fitted_to: Tensor
 
     def __init__(
         self,
@@ -65,21 +56,17 @@ class TubeRecognizer(nn.Module):
         weight: float = 0.7,
         context: float = 1.3,
         max_frames: int = 64,
-        actor_iou: float = 0.5,
-        min_presence: float = 0.05,
         penalty: float = 0.02,
         max_examples: int = 5000,
-        refiner: dict | None = None,
     ) -> None:
         super().__init__()
-        if not (0 <= weight <= 1 and 0 < actor_iou <= 1 and min(context, max_frames) >= 1):
+        if not (0 <= weight <= 1 and min(context, max_frames) >= 1):
             raise InputError(
-                'model.recognizer: weight and actor_iou are shares, and context and max_frames 1 '
-                f'or more; they are {weight}, {actor_iou}, {context} and {max_frames}'
+                'TubeRecognizer: weight is from 0 to 1, and context and max_frames are 1 or more; '
+                f'they are {weight}, {context} and {max_frames}'
             )
         self.num_classes, self.pretrained, self.labels = num_classes, pretrained, labels
         self.weight, self.context, self.max_frames = weight, context, max_frames
-        self.actor_iou, self.min_presence = actor_iou, min_presence
         self.penalty, self.max_examples = penalty, max_examples
         if labels is None:
             model = {key: model[key] for key in model if key not in ('neck', 'cls_head')}
@@ -91,10 +78,7 @@ class TubeRecognizer(nn.Module):
                     f"{len(known)} places in the recogniser's output; it is {list(labels)}"
                 )
         self.recognizer = VideoRecognizer(model, pipeline)
-        self.refiner: BoxRefiner | None = None
-        if refiner:
-            self.refiner = MODELS.build({'type': 'radnet_mm.BoxRefiner', **refiner})
-        self.register_buffer('fitted_to', torch.zeros(32, dtype=torch.uint8))
+        self._fit_settings = num_classes, pipeline, model.get('data_preprocessor'), context, penalty
         if labels is None:
             blank = FramesInMemory(np.zeros((8, 32, 32, 3), np.uint8))
             width = sum(map(len, self._features(blank, Tube(0, 0, np.ones((8, 4))))))
@@ -103,65 +87,30 @@ class TubeRecognizer(nn.Module):
     def init_weights(self) -> None:
         if self.pretrained is not None:
             self.recognizer.load(self.pretrained)
-        if self.refiner is not None:
-            self.refiner.init_weights()
 
-    @property
-    def needs_fitting(self) -> bool:
-        return self.labels is None or self.refiner is not None
-
-    def fit(self, videos: Iterable[tuple[VideoSource, VideoTubes]]) -> None:
-        """Fit the classifier and the refiner to annotated videos, unless that is done."""
-        if not self.needs_fitting:
-            return
-        parts = [
-            (video, part)
-            for video, truth in videos
-            for tube in truth.tubes
-            for part in self._parts(tube, video)
-        ]
-        picks = np.linspace(0, len(parts) - 1, min(len(parts), self.max_examples))
-        parts = [parts[round(pick)] for pick in picks]
-        digest = hashlib.sha256(repr((self.context, self.penalty, self.num_classes)).encode())
-        for video, part in parts:
-            digest.update(repr((video.path.name, part.label, part.start)).encode())
-            digest.update(part.boxes.tobytes())
-        if self.fitted_to.tolist() == list(digest.digest()):
-            return
-
-        print_log(f'Fitting the second stage to {len(parts)} parts of tubes', 'current')
-        if self.refiner is not None:
-            self.refiner.fit(parts)
+    def fit(self, videos: Sequence[AnnotatedVideo]) -> None:
         if self.labels is None:
-            self._fit_classifier(parts)
-        self.fitted_to.copy_(torch.tensor(list(digest.digest())))
+            examples = examples_of(videos, self.max_frames, self.max_examples)
+            self.fit_if_changed(examples, self.recognizer, self._fit_settings)
 
-    def _fit_classifier(self, parts: Sequence[tuple[VideoSource, Tube]]) -> None:
+    def fit_examples(self, examples: Sequence[Example]) -> None:
         rank, processes = get_dist_info()
         with autocast_for(self.fitted_to.device):
             mine = [
                 (*self._features(video, part), part.label)
-                for video, part in tqdm(parts[rank::processes], unit='part', disable=None)
+                for video, part in tqdm(examples[rank::processes], unit='part', disable=None)
             ]
         *blocks, labels = map(np.stack, zip(*chain.from_iterable(all_gather_object(mine))))
         fit_linear(self.classifier, blocks, _BLOCK_WEIGHTS, labels, self.penalty)
 
-    def relabel(self, video: VideoSource, found: VideoTubes, min_score: float) -> VideoTubes:
-        """Return a tube for each actor and class that scores `min_score`, and no detections."""
-        tubes = []
-        for tube, scores in group_actors(found.tubes, self.num_classes, self.actor_iou):
-            if scores.sum() >= self.min_presence:
-                tube = self.refiner.refine(video, tube) if self.refiner else tube
-                scores = self._merged(scores, self.probabilities(video, tube))
-            tubes += [
-                replace(tube, label=int(label), score=float(scores[label]))
-                for label in np.flatnonzero((scores >= min_score) & (scores > 0))
-            ]
-        return replace(found, tubes=tubes, detections=None)
+    def forward(self, frames: VideoSource, actor: Actor) -> Actor:
+        opinion = self.probabilities(frames, actor.tube)
+        return Actor(actor.tube, self._merged(actor.scores, opinion))
 
     def probabilities(self, video: VideoSource, tube: Tube) -> np.ndarray:
         """The recogniser's (classes,) opinion of a tube: the mean over its parts."""
-        return np.mean([self._judge(video, part) for part in self._parts(tube, video)], axis=0)
+        parts = equal_parts(tube, video.num_frames, self.max_frames)
+        return np.mean([self._judge(video, part) for part in parts], axis=0)
 
     def _merged(self, detected: np.ndarray, recognised: np.ndarray) -> np.ndarray:
         """The detector says whether someone acts. That sum is shared out by both opinions."""
@@ -179,12 +128,6 @@ class TubeRecognizer(nn.Module):
 
     def _features(self, video: VideoSource, part: Tube) -> tuple[np.ndarray, ...]:
         return *self.recognizer.features(self._crop(video, part)), _box_motion(part.boxes)
-
-    def _parts(self, tube: Tube, video: VideoSource) -> Iterator[Tube]:
-        length = min(tube.end, video.num_frames) - tube.start
-        count = max(math.ceil(length / self.max_frames), 0)
-        for first, last in pairwise(np.linspace(0, length, count + 1).round().astype(int).tolist()):
-            yield Tube(tube.label, tube.start + first, tube.boxes[first:last])
 
     def _crop(self, video: VideoSource, part: Tube) -> VideoPart:
         """A still square, as far as the frame allows, so that the actor is seen to move."""
