@@ -103,7 +103,8 @@ def _score_frames(annotations, results, label, protocol, annotated_frames_only):
     return values
 
 
-def _score_tubes(annotations, results, label, protocol):
+def _ranked_tubes(annotations, results, label, protocol):
+    """A class's (video, tube) pairs, their overlaps with its truth, and how many truths it has."""
     pad = int(protocol == 'act')
     ranked: list[tuple[str, Tube]] = []
     for name, video in results.videos.items():
@@ -119,14 +120,35 @@ def _score_tubes(annotations, results, label, protocol):
         for name, video in annotations.videos.items()
     }
     overlaps = [[tube_iou(tube, true, pad) for true in truth[name]] for name, tube in ranked]
+    return ranked, overlaps, sum(map(len, truth.values()))
+
+
+def _tube_hits(ranked, overlaps, threshold, protocol):
+    taken = {name: set() for name, _ in ranked}
+    return [
+        _is_hit(row, taken[name], threshold, protocol) for (name, _), row in zip(ranked, overlaps)
+    ]
+
+
+def _score_tubes(annotations, results, label, protocol):
+    ranked, overlaps, num_truths = _ranked_tubes(annotations, results, label, protocol)
 
     def ap(threshold):
-        taken = {name: set() for name in truth}
-        hits = [
-            _is_hit(row, taken[name], threshold, protocol)
-            for (name, _), row in zip(ranked, overlaps)
-        ]
-        return _ap(hits, sum(map(len, truth.values())), protocol)
+        return _ap(_tube_hits(ranked, overlaps, threshold, protocol), num_truths, protocol)
 
     values = {f'video_AP@{threshold}': ap(threshold) for threshold in (0.1, 0.2, 0.3, 0.5, 0.75)}
     return values | {'video_AP@0.5:0.95': np.mean([ap(n / 100) for n in range(50, 100, 5)])}
+
+
+def precision_recall_f1(annotations, results, threshold, protocol='act'):
+    """Of all the tubes that score `threshold` or more, at tube IoU 0.5, in percent."""
+    hits = []
+    for label in range(len(annotations.classes)):
+        ranked, overlaps, _ = _ranked_tubes(annotations, results, label, protocol)
+        outcomes = _tube_hits(ranked, overlaps, 0.5, protocol)
+        hits += [hit for (_, tube), hit in zip(ranked, outcomes) if tube.score >= threshold]
+    if not any(hits):
+        return 0, 0, 0
+    precision = 100 * sum(hits) / len(hits)
+    recall = 100 * sum(hits) / sum(len(video.tubes) for video in annotations.videos.values())
+    return precision, recall, 2 * precision * recall / (precision + recall)

@@ -125,6 +125,7 @@ def _evaluate(
             protocol,
             args.annotated_frames_only,
             args.ignore_unknown_classes,
+            args.threshold,
         )
     if not evaluation.scores.per_class:
         raise InputError(

@@ -41,6 +41,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help='drop results of classes that the annotations lack, instead of stopping',
     )
     tubes.add_argument(
+        '--threshold',
+        type=float,
+        metavar='SCORE',
+        help="for precision, recall and F1 (default: the results' own, or 0.3)",
+    )
+    tubes.add_argument(
         '--html', type=Path, metavar='REPORT.html', help='write one self-contained page with plots'
     )
     motion = parser.add_argument_group('accuracy by camera motion')

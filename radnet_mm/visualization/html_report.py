@@ -21,6 +21,7 @@ from radnet_mm.evaluation.functional.tube_tables import (
     error_table,
     model_table,
     motion_table,
+    threshold_table,
 )
 from radnet_mm.files import write_whole
 
@@ -84,6 +85,7 @@ def _model_section(model: Evaluation, classes: Sequence[str], protocol: Protocol
         'notes': model.notes,
         'left_out': scores.left_out,
         'by_class': class_table(scores),
+        'thresholds': threshold_table(scores),
         'errors': error_table(scores) if scores.errors else None,
         'curves': [
             {

@@ -72,3 +72,13 @@ def test_mistakes_in_a_config_are_named():
         evaluate(truth, one_video(), protocol='voc')
     with pytest.raises(InputError, match="twice: 'clip'"):
         evaluate(truth, one_video(), names=['clip', 'clip'])
+
+
+def test_a_dump_is_scored_with_no_data_set_as_eval_metric_does():
+    annotations, results = random_pair(4)
+    dumped = [
+        dict(video_name=name, gt_tubes=annotations.videos[name], pred_tubes=video)
+        for name, video in results.videos.items()
+    ]
+    evaluator = Evaluator(dict(type='radnet_mm.TubeMetric'))
+    assert evaluator.offline_evaluate(dumped) == evaluate(annotations, results)

@@ -30,7 +30,9 @@ def report_entries(evaluation: Evaluation, motion: Sequence[MotionBin] = ()) -> 
     """The part of a report that belongs to one set of results."""
     scores = evaluation.scores
     entries = {
-        'metrics': scores.metrics,
+        'metrics': scores.all_metrics,
+        'threshold': scores.at_threshold.threshold,
+        'best_threshold': scores.at_best.threshold,
         'errors': scores.errors,
         'per_class': scores.per_class,
         'classes_without_truth': scores.left_out,

@@ -40,8 +40,11 @@ def evaluate_tubes(
     protocol: str = 'act',
     annotated_frames_only: bool = False,
     ignore_unknown_classes: bool = False,
+    threshold: float | None = None,
 ) -> Evaluation:
     """Score results on the named `videos`, or on all annotated ones.
+
+    `threshold` is the score at which precision and recall are reported; by default the results'.
 
     Example:
         >>> annotations, results = read_tubes('JHMDB-GT.pkl'), read_tubes('results.json')
@@ -77,7 +80,9 @@ def evaluate_tubes(
         if concerned
     ]
     matches = use_one_frame_source(matches)
-    return Evaluation(score_matches(matches, annotations.classes, rules), matches, missing, notes)
+    threshold = results.threshold if threshold is None else threshold
+    scores = score_matches(matches, annotations.classes, rules, threshold)
+    return Evaluation(scores, matches, missing, notes)
 
 
 def _pair_classes(known: list[str], given: list[str], ignore_unknown: bool) -> np.ndarray:

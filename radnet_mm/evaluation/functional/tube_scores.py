@@ -7,6 +7,11 @@ from statistics import fmean
 import numpy as np
 
 from radnet_mm.evaluation.functional.average_precision import share_over_recall
+from radnet_mm.evaluation.functional.operating_points import (
+    DEFAULT_THRESHOLD,
+    OperatingPoint,
+    ThresholdCurve,
+)
 from radnet_mm.evaluation.functional.protocols import (
     AVERAGED_THRESHOLDS,
     FRAME_THRESHOLD,
@@ -37,12 +42,20 @@ class TubeScores:
         errors: The mean share of frame-AP lost to each kind of error, if the protocol has them.
         per_class: For each class with truth, `frame_AP@0.5`, ... and its errors.
         left_out: The classes with no truth.
+        at_threshold, at_best: The tubes at the results' score threshold, and at the best one.
     """
 
     metrics: dict[str, float]
     errors: dict[str, float]
     per_class: dict[str, dict[str, float]]
     left_out: list[str]
+    at_threshold: OperatingPoint
+    at_best: OperatingPoint
+
+    @property
+    def all_metrics(self) -> dict[str, float]:
+        """`metrics`, with `tube_F1@0.5`, `best_tube_F1@0.5` and their precision and recall."""
+        return self.metrics | self.at_threshold.metrics() | self.at_best.metrics('best_')
 
 
 def use_one_frame_source(videos: Mapping[str, VideoMatches]) -> dict[str, VideoMatches]:
@@ -74,7 +87,10 @@ def rank_by_class(videos: Mapping[str, Matches]) -> Iterator[tuple[int, Matches,
 
 
 def score_matches(
-    videos: Mapping[str, VideoMatches], classes: Sequence[str], protocol: Protocol
+    videos: Mapping[str, VideoMatches],
+    classes: Sequence[str],
+    protocol: Protocol,
+    threshold: float | None = None,
 ) -> TubeScores:
     """Score any set of matched videos, keyed by name."""
     videos = use_one_frame_source(videos)
@@ -91,11 +107,14 @@ def score_matches(
     def mean(name: str) -> float:
         return fmean([values[name] for values in per_class.values()] or [0])
 
+    curve = ThresholdCurve(video.tubes for video in videos.values())
     return TubeScores(
         metrics={mean_name(name): mean(name) for name in AP_NAMES},
         errors={name: mean(name) for name in ERROR_NAMES if protocol.explains_errors},
         per_class=per_class,
         left_out=[name for name in classes if name not in per_class],
+        at_threshold=curve.at(DEFAULT_THRESHOLD if threshold is None else threshold),
+        at_best=curve.best(),
     )
 
 

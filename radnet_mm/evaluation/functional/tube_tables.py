@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from radnet_mm.evaluation.functional.motion_bins import MotionBin
+from radnet_mm.evaluation.functional.operating_points import TUBE_IOU
 from radnet_mm.evaluation.functional.tube_scores import AP_NAMES, FRAME_AP, TubeScores, mean_name
 
 MOTION_METRICS = ('frame_mAP@0.5', 'video_mAP@0.2', 'video_mAP@0.5')
@@ -54,14 +55,23 @@ def error_table(scores: TubeScores) -> Table:
     return Table('Where frame-AP is lost (%)', ['class', 'AP', *scores.errors], rows)
 
 
+def threshold_table(scores: TubeScores) -> Table:
+    rows = [
+        [name, f'{point.threshold:.3g}', *(f'{value:.2f}' for value in point[1:])]
+        for name, point in (('in use', scores.at_threshold), ('best', scores.at_best))
+    ]
+    header = ['threshold', 'score', 'precision', 'recall', 'F1']
+    return Table(f'Tubes that reach a score threshold, at IoU {TUBE_IOU} (%)', header, rows)
+
+
 def describe(scores: TubeScores) -> str:
-    """The table by class, the error breakdown, and the classes left out."""
+    """The table by class, the error breakdown, the classes left out, and the thresholds."""
     parts = [str(class_table(scores))]
     if scores.errors:
         parts.append(str(error_table(scores)))
     if scores.left_out:
         parts.append(f'Left out, having no truth in these videos: {", ".join(scores.left_out)}')
-    return '\n\n'.join(parts)
+    return '\n\n'.join([*parts, str(threshold_table(scores))])
 
 
 def model_table(models: Mapping[str, TubeScores]) -> Table:

@@ -37,6 +37,7 @@ class TubeMetric(BaseMetric):
         ranks: A CSV from `camera_motion`. Adds keys such as `motion_bin1/frame_mAP@0.5`.
         motion_bins: A number of equally full bins, or the ranks between bins.
         motion_plot: Where to draw mAP by camera motion.
+        threshold: The score for `tube_F1@0.5` and the like; by default the checkpoint's, or 0.3.
     """
 
     default_prefix = ''
@@ -51,6 +52,7 @@ class TubeMetric(BaseMetric):
         motion_plot: str | None = None,
         collect_device: str = 'cpu',
         prefix: str | None = None,
+        threshold: float | None = None,
     ) -> None:
         super().__init__(collect_device=collect_device, prefix=prefix)
         if motion_plot and not ranks:
@@ -59,6 +61,7 @@ class TubeMetric(BaseMetric):
         self.protocol = get_protocol(protocol)
         self.annotated_frames_only = annotated_frames_only
         self.outfile = outfile
+        self.threshold = threshold
         self.ranks_file = ranks
         self.ranks = read_ranks(ranks) if ranks else {}
         self.motion_bins = motion_bins
@@ -96,24 +99,30 @@ class TubeMetric(BaseMetric):
 
     @property
     def _classes(self) -> list[str]:
-        return list((self.dataset_meta or {})['classes'])
+        if self.dataset_meta is None:
+            raise InputError("TubeMetric's outfile needs class names; use `mim test --out`")
+        return list(self.dataset_meta['classes'])
 
     def compute_metrics(self, results: list) -> dict[str, float]:
         counts = Counter(name for name, _, _ in results)
         repeated = [name for name, count in counts.items() if count > 1]
         if repeated:
             raise InputError(f'The test set holds these videos twice: {some_names(repeated)}')
-        classes = self._classes
+        matches = {name: matched for name, matched, _ in results}
+        # MMAction2's `eval_metric` scores a dump with no data set at hand.
+        labels = (each.tubes.truth_labels.max(initial=0) for each in matches.values())
+        meta = self.dataset_meta or {'classes': map(str, range(max(labels, default=0) + 1))}
+        classes = list(meta['classes'])
+        threshold = meta.get('threshold') if self.threshold is None else self.threshold
         if self.outfile:
             lines = (read_part(*stored) for _, _, stored in results)
-            write_encoded_videos(lines, classes, {}, self.outfile)
+            write_encoded_videos(lines, classes, {}, self.outfile, threshold)
             print_log(f'Wrote the results to {self.outfile}', 'current')
-        matches = {name: matched for name, matched, _ in results}
-        scores = score_matches(matches, classes, self.protocol)
+        scores = score_matches(matches, classes, self.protocol, threshold)
         print_log(f'{self._title}, {len(matches)} videos\n{describe(scores)}\n', 'current')
         if self.ranks and matches:
-            return scores.metrics | self._score_by_motion(matches, classes)
-        return scores.metrics
+            return scores.all_metrics | self._score_by_motion(matches, classes)
+        return scores.all_metrics
 
     def _score_by_motion(
         self, matches: dict[str, VideoMatches], classes: list[str]
