@@ -31,8 +31,8 @@ def run(args: argparse.Namespace) -> None:
     inputs = [args.config, args.checkpoint, *(args.recognizer or ())]
     check_outputs([args.out], [*map(Path, inputs), args.classes])
     with importing_stack():
+        from radnet_mm.apis.add_recognizer import add_recognizer
         from radnet_mm.engine import config
-        from radnet_mm.engine.checkpoint.add_recognizer import add_recognizer
         from radnet_mm.formats.class_names import read_class_names
         from radnet_mm.hardware import checked_device
 

@@ -21,7 +21,7 @@ def join_streams(
     ):
         if [step.get('modality', 'rgb') for step in about.test_pipeline] != [wanted]:
             raise InputError(f'{source} is no {wanted} stream. Give the RGB checkpoint first.')
-        if about.model.get('recognizer'):
+        if about.model.get('recognizer') or about.model.get('stages'):
             raise InputError(f'{source} has a recogniser. Join the streams first, then add one.')
     different = [key for key in _MUST_AGREE if getattr(rgb, key) != getattr(flow, key)]
     if rgb_about.classes != flow_about.classes:
@@ -39,8 +39,11 @@ def join_streams(
         flow=flow_about.model,
         fusion=fusion,
         **{key: getattr(rgb, key) for key in _MUST_AGREE},
-        **{key: rgb_about.model.get(key) for key in ('linker', 'test_cfg')},
+        **{key: rgb_about.model.get(key) for key in ('camera', 'linker', 'test_cfg')},
     )
     pipeline = [{**flow_about.test_pipeline[0], 'modality': 'rgb+flow'}]
     weights = {**rgb.state_dict(prefix='rgb.'), **flow.state_dict(prefix='flow.')}
-    write_checkpoint(weights, Description(model, pipeline, rgb_about.metainfo), out)
+    # Fused scores lie between the streams', so the lower threshold hides nothing that both show.
+    thresholds = [about.metainfo.get('threshold') for about in (rgb_about, flow_about)]
+    metainfo = {**rgb_about.metainfo, 'threshold': min(filter(None, thresholds), default=None)}
+    write_checkpoint(weights, Description(model, pipeline, metainfo), out)

@@ -11,10 +11,12 @@ from mmengine.registry import DATASETS, DefaultScope
 
 from radnet_mm.engine import config
 from radnet_mm.engine.checkpoint import load_model, without_pretrained, write_checkpoint
+from radnet_mm.engine.hooks.threshold import threshold_for
 from radnet_mm.engine.runner import leaf_datasets
 from radnet_mm.errors import InputError, some_names
 from radnet_mm.hardware import keep_freed_memory
-from radnet_mm.models import TubeDetector
+from radnet_mm.models import TubeFinder
+from radnet_mm.models.stages import Stages
 from radnet_mm.registry import SCOPE
 
 
@@ -36,11 +38,9 @@ def add_recognizer(
     settings: dict[str, Any] = cfg.to_dict().get('model', {}).get('recognizer') or {}
     if not settings.get('pretrained'):
         raise InputError(f'{cfg.filename} has no model.recognizer with pretrained weights')
-    detector, about = load_model(source)
-    if not isinstance(detector, TubeDetector):
-        raise InputError(
-            f'{source} holds a {type(detector).__name__}, which is no tubelet detector'
-        )
+    finder, about = load_model(source)
+    if not isinstance(finder, TubeFinder):
+        raise InputError(f'{source} holds a {type(finder).__name__}, which finds no tubes')
     if recognizer_classes is not None:
         if unknown := [name for name in about.classes if name not in recognizer_classes]:
             raise InputError(
@@ -49,15 +49,18 @@ def add_recognizer(
         settings['labels'] = [recognizer_classes.index(name) for name in about.classes]
 
     with DefaultScope.overwrite_default_scope(SCOPE), config.reporting_mistakes(cfg.filename):
-        detector.set_recognizer(copy.deepcopy(settings))
-        assert detector.recognizer is not None
-        detector.recognizer.init_weights()
-        detector.to(device)
-        if detector.recognizer.needs_fitting:
-            config.set_classes(cfg, about.classes)
+        others = about.model.get('stages')
+        finder.stages = Stages.from_config(finder.num_classes, others, copy.deepcopy(settings))
+        finder.stages.init_weights()
+        finder.to(device)
+        config.set_classes(cfg, about.classes)
+        threshold = None
+        if settings.get('labels') is None or settings.get('refiner') or others:
             for each in config.dataset_configs(cfg, 'train'):
                 each['cache_gb'] = 0  # Each frame is read once at most.
             datasets = leaf_datasets(DATASETS.build(cfg.train_dataloader.dataset))
-            detector.prepare_training(list(datasets))
-    described = replace(about, model={**about.model, 'recognizer': without_pretrained(settings)})
-    write_checkpoint(detector.cpu().state_dict(), described, out)
+            finder.stages.fit(pair for each in datasets for pair in each.annotated_videos())
+            threshold = threshold_for(finder, cfg)
+    model = {**about.model, 'recognizer': without_pretrained(settings)}
+    described = replace(about, model=model, metainfo={**about.metainfo, 'threshold': threshold})
+    write_checkpoint(finder.cpu().state_dict(), described, out)
