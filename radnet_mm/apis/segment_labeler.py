@@ -1,5 +1,6 @@
 """Turning proposals into temporal detections with any MMAction2 recogniser."""
 
+import copy
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from radnet_mm.engine.config import (
 )
 from radnet_mm.errors import InputError
 from radnet_mm.hardware import checked_device
-from radnet_mm.models.backbones.video_recognizer import FRAME_FOLDER_FPS, VideoRecognizer
+from radnet_mm.models.backbones import ClipEncoder
 from radnet_mm.structures.segments import VideoSegments
 from radnet_mm.video import VideoSource
 from radnet_mm.video.part import VideoPart
@@ -36,28 +37,28 @@ class SegmentLabeler:
             raise InputError(f'{config}: its head does not have the {len(classes)} classes named')
         self.classes = list(classes)
         with reporting_mistakes(config):
-            self._recognizer = VideoRecognizer(without_pretrained(model), pipeline)
-        self._recognizer.load(checkpoint)
-        self._recognizer.model.to(checked_device(device))  # Only its own `to` moves its inputs too.
+            self._encoder = ClipEncoder(without_pretrained(model), pipeline=pipeline)
+        self._encoder.load(checkpoint)
+        self._encoder.recognizer.to(checked_device(device))  # Only its own `to` moves inputs too.
 
     def __call__(
-        self, video: VideoSource, proposals: VideoSegments, fps: float = FRAME_FOLDER_FPS
+        self, video: VideoSource, proposals: VideoSegments, fps: float | None = None
     ) -> VideoSegments:
         """Give each proposal its likeliest class, and multiply its score by that probability.
 
         `fps` serves a frame folder, which has no rate of its own.
         """
-        probabilities = np.array(
-            [self.classify(video, start, end, video.fps or fps) for start, end in proposals.times]
-        ).reshape(-1, len(self.classes))
+        if video.fps is None:
+            video = copy.copy(video)
+            video.fps = fps
+        probabilities = np.array([self.classify(video, *times) for times in proposals.times])
+        probabilities = probabilities.reshape(-1, len(self.classes))
         scores = probabilities.max(axis=1) * (1 if proposals.scores is None else proposals.scores)
         labels = probabilities.argmax(axis=1)
         return VideoSegments(proposals.times, scores, labels, proposals.duration).best_first()
 
-    def classify(self, video: VideoSource, start: float, end: float, fps: float) -> np.ndarray:
+    def classify(self, video: VideoSource, start: float, end: float) -> np.ndarray:
         """The (C,) class probabilities of the part from `start` to `end` seconds."""
-        first = min(max(round(start * fps), 0), video.num_frames - 1)
-        count = max(min(round(end * fps), video.num_frames) - first, 1)
-        part = VideoPart(video, first, first + count)
-        part.fps = fps
-        return self._recognizer.probabilities(part)
+        first = min(int(video.frame_at(start)), video.num_frames - 1)
+        stop = max(int(video.frame_at(end)), first + 1)
+        return self._encoder.probabilities(VideoPart(video, first, stop))

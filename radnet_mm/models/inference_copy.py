@@ -9,6 +9,7 @@ from mmcv.cnn import ConvModule
 from mmdet.models.backbones.resnet import BasicBlock, Bottleneck, ResNet
 from torch import Tensor, nn
 
+from radnet_mm.models.backbones.vision_transformers import TransformersBackbone
 from radnet_mm.models.layers import FastConv2d
 from radnet_mm.models.necks import OffsetPyramidNeck, TemporalMergeNeck
 from radnet_mm.ops.fused_conv import FusedConv
@@ -21,7 +22,7 @@ def inference_copy(model: Model, dtype: torch.dtype = torch.float32) -> Model:
     """Return a copy with norms folded, layers fused and their weights in `dtype`.
 
     Parts that this function does not know stay as they are, so run a bfloat16 copy under autocast.
-    Frozen linear layers keep the original's weights, which spares a transformer's memory.
+    Frozen linear layers share the original's weights where the type stays, which spares memory.
     """
     weights = [part.weight for part in model.modules() if type(part) is nn.Linear]
     fast = copy.deepcopy(model, {id(each): each for each in weights if not each.requires_grad})
@@ -43,6 +44,11 @@ def _fuse(part: Any, dtype: torch.dtype) -> nn.Module:
         part.conv1 = FusedConv(part.conv1, part.norm1, True, dtype)
         setattr(part, part.norm1_name, nn.Identity())
         part.relu = nn.Identity()
+    if isinstance(part, TransformersBackbone):
+        for layer in part.modules():
+            if type(layer) is nn.Linear:  # Autocast would convert it on every call.
+                layer.weight = nn.Parameter(layer.weight.to(dtype), requires_grad=False)
+        return part
     if isinstance(part, OffsetPyramidNeck):
         part.deform_convs.to(dtype)
     # Elsewhere a parent may read its convolution's attributes, so it must stay a convolution.

@@ -1,6 +1,7 @@
-"""What the users of an MMAction2 recogniser's backbone share."""
+"""What the users of a pretrained backbone share."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from torch import Tensor, nn
@@ -9,19 +10,56 @@ from radnet_mm.errors import InputError, some_names
 from radnet_mm.weights import read_checkpoint, weights_of
 
 
-def load_all(part: nn.Module, source: str, prefix: str = '') -> None:
-    """Load every weight of `part` from a file that may hold more, and may put `prefix` first."""
-    stored = weights_of(read_checkpoint(source))
-    stored = {key.removeprefix(prefix): value for key, value in stored.items()}
-    for theirs, ours in getattr(part, 'renames', {}).items():
-        stored = {key.replace(theirs, ours): value for key, value in stored.items()}
+def load_all(
+    backbone: nn.Module, source: str, prefix: str = 'backbone.', new_plugins: bool = False
+) -> None:
+    """Load a backbone's weights, and refuse those of a shallower, deeper or other network.
+
+    The file may hold whole parts besides, such as a head, a text tower or later stages.
+
+    Args:
+        prefix: What may stand before the backbone's names, after any `module.`.
+        new_plugins: Whether its blocks may have layers that the file lacks, to be trained.
+    """
+    stored = {
+        name.removeprefix('module.').removeprefix(prefix): weight
+        for name, weight in weights_of(read_checkpoint(source)).items()
+    }
     try:
-        missing = part.load_state_dict(stored, strict=False).missing_keys
+        missing, unused = backbone.load_state_dict(stored, strict=False)
     except RuntimeError as error:
         raise InputError(f'{source}: {str(error).splitlines()[1].strip()}') from error
+
     # Old files have no step counts.
-    if missing := [key for key in missing if not key.endswith('num_batches_tracked')]:
+    missing = [name for name in missing if not name.endswith('num_batches_tracked')]
+    if new_plugins:
+        absent = _absent_parts(missing, stored)
+        missing = [name for name in missing if not re.search(r'\.\d+\..*\D\.$', absent[name])]
+    if missing:
         raise InputError(f'{source} lacks the weights {some_names(missing)}')
+
+    if spare := getattr(backbone, 'leaves_out', None):
+        unused = [name for name in unused if not re.match(spare, name)]
+    # A numbered block, a part of one, or one tensor of a layer: all change what later layers see.
+    absent = _absent_parts(unused, backbone.state_dict())
+    if extra := [name for name in unused if re.search(r'\b\d+\.|\..*[^.]$', absent[name])]:
+        raise InputError(
+            f'{source} is of a larger network: the backbone lacks {some_names(extra)}. '
+            "Use the file's own depth and layers in the config, or another file."
+        )
+
+
+def _absent_parts(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """For each name, its outermost module (`layer1.2.`) that no known name has; or else itself."""
+    modules = {module for name in known for module in _modules_of(name)}
+    return {
+        name: next((each for each in _modules_of(name) if each not in modules), name)
+        for name in names
+    }
+
+
+def _modules_of(name: str) -> list[str]:
+    return [name[: dot.end()] for dot in re.finditer(r'\.', name)]
 
 
 def tensors_in(outputs: Any) -> Iterator[Tensor]:

@@ -1,82 +1,104 @@
-"""Two pretrained vision transformers, as backbones.
+"""X-CLIP and DINOv2 from `transformers`, as backbones."""
 
-The `transformers` package renames its parameters between releases, which would make our
-checkpoints unreadable. These keep their names, and read the published files through `renames`.
-"""
-
-from collections.abc import Callable
-from typing import ClassVar
+from functools import reduce
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from radnet_mm.errors import InputError
 from radnet_mm.models.layout import fold_time, unfold_time
 from radnet_mm.registry import MODELS
 
 _HEAD_CHANNELS = 64
+_ORDER_IN_A_BLOCK = (
+    *('scale1', 'scale2', 'norm1', 'norm2', 'attention', 'fc1', 'fc2'),
+    *('message_fc', 'message_ln', 'message_attn', 'query', 'key', 'value', 'out', 'weight', 'bias'),
+)
 
 
-class _Attention(nn.Module):
-    def __init__(self, channels: int) -> None:
+class TransformersBackbone(nn.Module):
+    """A network whose state dict has the names of its published file, in a fixed order.
+
+    Its names and their order in memory change between releases of `transformers`.
+
+    Attributes:
+        file_prefix: What every published name starts with.
+        old_names: Turns a published name into that of our first checkpoints, which load too.
+        leaves_out: Matches the weights of a published file that it may do without.
+    """
+
+    file_prefix: ClassVar = ''
+    old_names: ClassVar[dict[str, str]]
+    leaves_out: ClassVar[str]
+
+    def __init__(self, network_type: Any, channels: int, depth: int, **settings: Any) -> None:
+        from transformers import modeling_utils
+
         super().__init__()
-        self.query, self.key, self.value, self.out = (
-            nn.Linear(channels, channels) for _ in range(4)
+        self.feature_width = channels
+        config = network_type.config_class(
+            hidden_size=channels,
+            num_hidden_layers=depth,
+            num_attention_heads=channels // _HEAD_CHANNELS,
+            **settings,
         )
+        with torch.device('meta'):
+            self.network = network_type._from_config(config)
+        _fill_cheaply(self.network.to_empty(device='cpu'))
 
-    def forward(self, tokens: Tensor, count: int) -> Tensor:
-        """What the first `count` of (B, N, C) tokens read from all of them."""
-        parts = self.query(tokens[:, :count]), self.key(tokens), self.value(tokens)
-        heads = (part.unflatten(2, (-1, _HEAD_CHANNELS)).transpose(1, 2) for part in parts)
-        return self.out(F.scaled_dot_product_attention(*heads).transpose(1, 2).flatten(2))
+        # Names in memory were those of the files until version 5, which has this to save them.
+        as_saved = getattr(modeling_utils, 'revert_weight_conversion', lambda _, weights: weights)
+        weights = dict(self.network.named_parameters())
+        in_memory = {weight: f'network.{name}' for name, weight in weights.items()}
+        self._names = {
+            self.file_prefix + name.removeprefix(self.file_prefix): in_memory[weight]
+            for name, weight in as_saved(self.network, weights).items()
+        }
+        self._register_state_dict_hook(TransformersBackbone._store_published_names)
 
+    def _old_name(self, published: str) -> str:
+        return reduce(lambda name, pair: name.replace(*pair), self.old_names.items(), published)
 
-class _Block(nn.Module):
-    def __init__(self, channels: int, activation: Callable, eps: float, scaled: bool) -> None:
-        super().__init__()
-        self.norm1, self.norm2 = nn.LayerNorm(channels, eps), nn.LayerNorm(channels, eps)
-        self.attention, self.activation = _Attention(channels), activation
-        self.fc1, self.fc2 = nn.Linear(channels, 4 * channels), nn.Linear(4 * channels, channels)
-        self.scale1, self.scale2 = (
-            nn.Parameter(torch.ones(channels)) if scaled else 1 for _ in range(2)
-        )
+    def _store_published_names(self, state: dict[str, Tensor], prefix: str, _: Any) -> None:
+        """The order is that of our first checkpoints, since stored features record a hash of it."""
+        order = [*_ORDER_IN_A_BLOCK, *self.old_names.values()]
 
-    def forward(self, tokens: Tensor, count: int) -> Tensor:
-        """Update the first `count` of (B, N, C) tokens, and drop the others."""
-        tokens = tokens[:, :count] + self.scale1 * self.attention(self.norm1(tokens), count)
-        return tokens + self.scale2 * self.fc2(self.activation(self.fc1(self.norm2(tokens))))
+        def rank(published: str) -> list[int]:
+            parts = self._old_name(published).split('.')
+            return [int(part) if part.isdigit() else order.index(part) for part in parts]
 
+        for name in sorted(self._names, key=rank):
+            state[prefix + name] = state.pop(prefix + self._names[name])
 
-class _CrossFrameBlock(_Block):
-    """Each frame also reads a message, which the clip's frames make together."""
-
-    def __init__(self, channels: int, num_frames: int) -> None:
-        super().__init__(channels, _quick_gelu, 1e-5, scaled=False)
-        self.num_frames = num_frames
-        self.message_fc, self.message_ln = nn.Linear(channels, channels), nn.LayerNorm(channels)
-        self.message_attn = _Attention(channels)
-
-    def forward(self, tokens: Tensor, count: int) -> Tensor:
-        messages = self.message_fc(tokens[:, 0]).unflatten(0, (-1, self.num_frames))
-        messages = messages + self.message_attn(self.message_ln(messages), self.num_frames)
-        return super().forward(torch.cat([tokens, messages.flatten(0, 1)[:, None]], 1), count)
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:  # type: ignore[override]
+        for published, in_memory in self._names.items():
+            for name in (published, self._old_name(published)):
+                if prefix + name in state:
+                    state[prefix + in_memory] = state.pop(prefix + name)
+        super()._load_from_state_dict(state, prefix, *rest)
 
 
-def _quick_gelu(x: Tensor) -> Tensor:
-    return x * torch.sigmoid(1.702 * x)
-
-
-def _with_class_token(patches: Tensor, token: Tensor) -> Tensor:
-    """(B, C, H, W) patches to (B, 1 + H W, C) tokens."""
-    return torch.cat([token.expand(len(patches), 1, -1), patches.flatten(2).transpose(1, 2)], 1)
+@torch.no_grad()
+def _fill_cheaply(network: nn.Module) -> None:
+    """Usable weights at the price of a copy: a matrix's rows are shifts of one random row."""
+    for name, weight in network.named_parameters():
+        if weight.ndim == 1:
+            weight.fill_(not name.endswith('bias'))
+        else:
+            rows = weight.flatten(1)
+            rows.copy_((0.02 * torch.randn(sum(rows.shape) - 1)).unfold(0, rows.shape[1], 1))
+    for position_ids in network.buffers():
+        position_ids.copy_(torch.arange(position_ids.numel()))
 
 
 @MODELS.register_module()
-class XCLIPBackbone(nn.Module):
+class XCLIPBackbone(TransformersBackbone):
     """X-CLIP (Ni et al., 2022) for a `Recognizer3D`. By default `microsoft/xclip-base-patch32`."""
 
-    renames: ClassVar = {
+    file_prefix = 'vision_model.'
+    leaves_out = r'vision_model\.(embeddings\.position_ids|encoder\.layers\.)'
+    old_names: ClassVar = {
         'vision_model.embeddings.class_embedding': 'token',
         'vision_model.embeddings.position_embedding.weight': 'positions',
         'vision_model.embeddings.patch_embedding': 'patches',
@@ -100,13 +122,17 @@ class XCLIPBackbone(nn.Module):
         channels: int = 768,
         depth: int = 12,
     ) -> None:
-        super().__init__()
+        from transformers import XCLIPVisionModel
+
+        sizes = dict(num_frames=num_frames, image_size=image_size, patch_size=patch_size)
+        super().__init__(XCLIPVisionModel, channels, depth, intermediate_size=4 * channels, **sizes)
         self._clip_shape = (num_frames, image_size, image_size)
-        self.patches = nn.Conv2d(3, channels, patch_size, patch_size, bias=False)
-        self.token = nn.Parameter(torch.zeros(channels))
-        self.positions = nn.Parameter(torch.zeros(1 + (image_size // patch_size) ** 2, channels))
-        self.first_norm, self.last_norm = nn.LayerNorm(channels), nn.LayerNorm(channels)
-        self.blocks = nn.ModuleList(_CrossFrameBlock(channels, num_frames) for _ in range(depth))
+        # Only the class token is read, so the last block need not update the others.
+        for layer in ('self_attn.out_proj', 'layer_norm2'):
+            weight = self._names[f'vision_model.encoder.layers.{depth - 1}.{layer}.weight']
+            self.get_submodule(weight.removesuffix('.weight')).register_forward_pre_hook(
+                _class_token
+            )
 
     def forward(self, clips: Tensor) -> Tensor:
         """Turn normalised (B, 3, T, H, W) clips into each frame's token, as (B, C, T, 1, 1)."""
@@ -115,23 +141,25 @@ class XCLIPBackbone(nn.Module):
                 f'XCLIPBackbone takes frames, height and width of {self._clip_shape}, but its '
                 f'pipeline gives {tuple(clips.shape[2:])}'
             )
-        tokens = _with_class_token(self.patches(fold_time(clips)), self.token)
-        tokens = self.first_norm(tokens + self.positions)
-        for block in self.blocks:
-            tokens = block(tokens, 1 if block is self.blocks[-1] else len(self.positions))
-        return unfold_time(self.last_norm(tokens[:, 0])[:, :, None, None], clips.shape[2])
+        tokens = self.network(fold_time(clips)).pooler_output
+        return unfold_time(tokens[:, :, None, None], clips.shape[2])
+
+
+def _class_token(_: nn.Module, tokens: tuple[Tensor]) -> Tensor:
+    return tokens[0][:, :1]
 
 
 @MODELS.register_module()
-class DINOv2Backbone(nn.Module):
+class DINOv2Backbone(TransformersBackbone):
     """DINOv2 (Oquab et al., 2023). By default `facebook/dinov2-small`; `depth` may stop earlier."""
 
-    renames: ClassVar = {
+    leaves_out = r'embeddings\.mask_token|encoder\.layer\.'
+    old_names: ClassVar = {
         'embeddings.cls_token': 'token',
         'embeddings.position_embeddings': 'positions',
         'embeddings.patch_embeddings.projection': 'patches',
-        'layernorm': 'last_norm',
         'encoder.layer': 'blocks',
+        'layernorm': 'last_norm',
         'attention.attention': 'attention',
         'output.dense': 'out',
         'layer_scale': 'scale',
@@ -142,22 +170,13 @@ class DINOv2Backbone(nn.Module):
     def __init__(
         self, image_size: int = 518, patch_size: int = 14, channels: int = 384, depth: int = 12
     ) -> None:
-        super().__init__()
-        self._side = image_size // patch_size
-        self.patches = nn.Conv2d(3, channels, patch_size, patch_size)
-        self.token = nn.Parameter(torch.zeros(1, 1, channels))
-        self.positions = nn.Parameter(torch.zeros(1, 1 + self._side**2, channels))
-        self.blocks = nn.ModuleList(
-            _Block(channels, F.gelu, 1e-6, scaled=True) for _ in range(depth)
-        )
-        self.last_norm = nn.LayerNorm(channels, 1e-6)
+        from transformers import Dinov2Model
+
+        sizes = dict(image_size=image_size, patch_size=patch_size)
+        super().__init__(Dinov2Model, channels, depth, use_mask_token=False, **sizes)
 
     def forward(self, images: Tensor) -> Tensor:
         """Turn normalised (B, 3, H, W) images of any size into a (B, C, h, w) map of patches."""
-        patches = self.patches(images)
-        grid = self.positions[:, 1:].unflatten(1, (self._side, -1)).permute(0, 3, 1, 2)
-        patches = patches + F.interpolate(grid, patches.shape[2:], mode='bicubic')
-        tokens = _with_class_token(patches, self.token + self.positions[:, :1])
-        for block in self.blocks:
-            tokens = block(tokens, tokens.shape[1])
-        return self.last_norm(tokens[:, 1:]).transpose(1, 2).unflatten(2, patches.shape[2:])
+        patches = self.network(images).last_hidden_state[:, 1:]
+        rows = images.shape[2] // self.network.config.patch_size
+        return patches.transpose(1, 2).unflatten(2, (rows, -1))

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional as F
+from torch import nn
 
-_MAX_ITERATIONS = 200
+_LOGIT_WITHOUT_EXAMPLES = -30.0
 
 
+@torch.no_grad()
 def fit_linear(
     layer: nn.Linear,
     blocks: Sequence[np.ndarray],
@@ -19,35 +19,26 @@ def fit_linear(
 ) -> None:
     """Set `layer` to the logistic regression from the blocks, side by side, to the labels.
 
-    scikit-learn's gives another shape for two classes, and no row for a class without examples.
-
     Args:
         blocks: Each (N, C). A block is centred, and scaled to a mean length of its weight.
         labels: (N,).
         penalty: On half the squared weights, against the summed cross-entropy.
     """
-    parts = [torch.from_numpy(block).float() for block in blocks]
-    scales = [
-        (weight / part.var(0, correction=0).sum().sqrt().clamp(min=1e-6)).expand(part.shape[1])
-        for part, weight in zip(parts, weights, strict=True)
-    ]
-    features, scale = torch.cat(parts, 1), torch.cat(scales)
+    from sklearn.linear_model import LogisticRegression
+
+    lengths = np.sqrt([block.var(0).sum() for block in blocks]).clip(min=1e-6)
+    scale = np.repeat(weights / lengths, [block.shape[1] for block in blocks])
+    features, classes = np.hstack(blocks), np.unique(labels)
     centre = features.mean(0)
-    features, targets = (features - centre) * scale, torch.from_numpy(labels)
-    slopes = torch.zeros(layer.weight.shape, requires_grad=True)
-    bias = torch.zeros(layer.out_features, requires_grad=True)
-    solver = torch.optim.LBFGS(
-        [slopes, bias], max_iter=_MAX_ITERATIONS, history_size=10, line_search_fn='strong_wolfe'
-    )
-
-    def cost() -> Tensor:
-        solver.zero_grad()
-        error = F.cross_entropy(F.linear(features, slopes, bias), targets, reduction='sum')
-        total = error + penalty / 2 * slopes.square().sum()
-        total.backward()
-        return total
-
-    solver.step(cost)
-    with torch.no_grad():
-        layer.weight.copy_(slopes * scale)
-        layer.bias.copy_(bias - (slopes * scale) @ centre)
+    slopes = np.zeros(layer.weight.shape)
+    bias = np.full(layer.out_features, _LOGIT_WITHOUT_EXAMPLES)
+    bias[classes] = 0
+    if len(classes) > 1:
+        # For two classes it fits the difference of their rows, whose penalty is twice theirs.
+        rows = np.array([[-0.5], [0.5]]) if len(classes) == 2 else np.eye(len(classes))
+        strength = penalty * np.square(rows[:, 0]).sum()
+        model = LogisticRegression(C=1 / strength if penalty else np.inf, tol=1e-5, max_iter=1000)
+        model.fit(((features - centre) * scale).astype(np.float32), labels)
+        slopes[classes], bias[classes] = rows @ model.coef_ * scale, rows @ model.intercept_
+    layer.weight.copy_(torch.from_numpy(slopes))
+    layer.bias.copy_(torch.from_numpy(bias - slopes @ centre))
