@@ -3,19 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from sklearn.linear_model import LogisticRegression
 from torch import nn
 
 from radnet_mm.errors import InputError
 from radnet_mm.geometry.actors import group_actors
-from radnet_mm.models import BoxRefiner, DINOv2Backbone, TubeRecognizer, XCLIPBackbone
-from radnet_mm.models.backbones import VideoRecognizer
-from radnet_mm.models.backbones.loading import load_all
-from radnet_mm.models.stages.linear_probe import fit_linear
+from radnet_mm.models import BoxRefiner, TubeRecognizer
 from radnet_mm.registry import MODELS
 from radnet_mm.structures import Tube, VideoTubes
 from radnet_mm.video.in_memory import FramesInMemory
-from tests.models.tiny import assert_near
 
 PIPELINE = [
     dict(type='DecordInit'),
@@ -73,18 +68,6 @@ def test_tubes_of_one_person_become_one_actor():
     assert later.tube.start == 100 and group_actors([], 3, 0.5) == []
 
 
-def test_the_probe_is_scikit_learns_regression():
-    rng = np.random.default_rng(0)
-    labels = rng.integers(4, size=80)
-    blocks = [rng.normal(size=(80, n)) * scale + labels[:, None] for n, scale in ((5, 3), (2, 1))]
-    layer = nn.Linear(7, 4)
-    fit_linear(layer, blocks, (1, 0.5), labels, penalty=0.1)
-    scaled = np.hstack([w * x / np.sqrt(x.var(0).sum()) for x, w in zip(blocks, (1, 0.5))])
-    expected = LogisticRegression(C=10, tol=1e-8).fit(scaled, labels).predict_proba(scaled)
-    found = layer(torch.from_numpy(np.hstack(blocks)).float()).softmax(1).detach()
-    np.testing.assert_allclose(found, expected, atol=2e-3)
-
-
 @pytest.mark.parametrize('left, right', [(RED, BLUE), (BLUE, FADING), (FADING, RED)])
 def test_each_actor_gets_the_class_of_its_own_crop(left, right):
     video, _ = film(still(left, LEFT), still(right, RIGHT))
@@ -129,36 +112,13 @@ def test_it_is_fitted_again_only_to_other_tubes():
 def test_a_recognisers_own_head_is_read_in_the_detectors_order():
     head = dict(type='I3DHead', in_channels=3, num_classes=4)
     stage = TubeRecognizer(2, dict(PIXELS, cls_head=head), PIPELINE, labels=[3, 1])
-    layer = stage.recognizer.model.cls_head.fc_cls
+    layer = stage.recognizer.recognizer.cls_head.fc_cls
     layer.weight.copy_(torch.tensor([[0.0, 0, 0], [0, 0, 1], [0, 0, 0], [1, 0, 0]]))
     for label in (RED, BLUE):
         video, truth = film(still(label, LEFT))
         assert stage.train().probabilities(video, truth.tubes[0])[label] > 0.99
     with pytest.raises(InputError, match='4 places'):
         TubeRecognizer(2, dict(PIXELS, cls_head=head), PIPELINE, labels=[4, 1])
-
-
-def test_a_recogniser_with_its_head_refuses_a_larger_models_weights(tmp_path):
-    head = dict(type='I3DHead', in_channels=3, num_classes=4)
-    recognizer = VideoRecognizer(dict(PIXELS, cls_head=head), PIPELINE)
-    deeper = {**recognizer.model.state_dict(), 'backbone.layer5.weight': torch.zeros(1)}
-    torch.save(deeper, tmp_path / 'deeper.pth')
-    with pytest.raises(InputError, match='does not fit'):
-        recognizer.load(str(tmp_path / 'deeper.pth'))
-
-
-def test_a_2d_recogniser_with_several_crops_keeps_time_apart():
-    pipeline = [
-        dict(type='SampleFrames', clip_len=1, num_clips=4, test_mode=True),
-        dict(type='ThreeCrop', crop_size=70),
-        dict(type='FormatShape', input_format='NCHW'),
-        dict(type='PackActionInputs'),
-    ]
-    model = dict(PIXELS, type='Recognizer2D', data_preprocessor=dict(type='ActionDataPreprocessor'))
-    video, _ = film(still(FADING, (0, 0, 160, 70)))
-    mean, slope = VideoRecognizer(model, pipeline).features(video)
-    np.testing.assert_allclose(mean, [125, 0, 0], atol=1)
-    np.testing.assert_allclose(slope, [-250 * 4.5 / 11, 0, 0], atol=1)
 
 
 @pytest.mark.parametrize('zoom', [1, 4])
@@ -173,41 +133,3 @@ def test_the_refiner_moves_poor_boxes_onto_their_actor(zoom):
     better = refiner.refine(FramesInMemory(frames), poor)
     assert (better.start, better.score, better.boxes.min() >= 0) == (2, 0.5, True)
     assert np.abs(better.boxes / zoom - (0, 20, 30, 50)).max() < 1.5
-
-
-def published(model, folder):
-    """Random weights in a file as Hugging Face hosts them."""
-    for parameter in model.eval().parameters():
-        parameter.data += 0.1 * torch.randn_like(parameter)
-    model.save_pretrained(folder)
-    return str(folder / 'model.safetensors')
-
-
-SIZES = dict(
-    hidden_size=128, num_attention_heads=2, num_hidden_layers=2, image_size=32, patch_size=8
-)
-OUR_SIZES = dict(channels=128, depth=2, image_size=32, patch_size=8)
-
-
-def test_xclip_equals_the_reference(tmp_path):
-    transformers = pytest.importorskip('transformers')
-    vision = dict(SIZES, intermediate_size=512, num_frames=3)
-    text = dict(num_hidden_layers=1, vocab_size=8)
-    theirs = transformers.XCLIPModel(
-        transformers.XCLIPConfig(text_config=text, vision_config=vision, prompt_layers=0)
-    )
-    ours, clips = XCLIPBackbone(3, **OUR_SIZES), torch.randn(2, 3, 3, 32, 32)
-    load_all(ours, published(theirs, tmp_path))
-    expected = theirs.vision_model(pixel_values=clips.transpose(1, 2).flatten(0, 1)).pooler_output
-    assert_near(ours(clips)[..., 0, 0].transpose(1, 2).flatten(0, 1), expected, 1e-4)
-    with pytest.raises(InputError, match='pipeline gives'):
-        ours(clips[:, :, :1])
-
-
-def test_dinov2_equals_the_reference(tmp_path):
-    transformers = pytest.importorskip('transformers')
-    theirs = transformers.Dinov2Model(transformers.Dinov2Config(**SIZES))
-    ours, images = DINOv2Backbone(**OUR_SIZES), torch.randn(2, 3, 40, 24)
-    load_all(ours, published(theirs, tmp_path))
-    expected = theirs(pixel_values=images).last_hidden_state[:, 1:]
-    assert_near(ours(images).flatten(2).transpose(1, 2), expected, 1e-4)

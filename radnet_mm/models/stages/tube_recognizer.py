@@ -16,13 +16,12 @@ from tqdm import tqdm
 from radnet_mm.errors import InputError
 from radnet_mm.geometry.actors import group_actors
 from radnet_mm.hardware import autocast_for
-from radnet_mm.models.backbones.video_recognizer import VideoRecognizer, trend
+from radnet_mm.models.backbones.clip_encoder import ClipEncoder, trend
 from radnet_mm.models.stages.box_refiner import BoxRefiner
 from radnet_mm.models.stages.linear_probe import fit_linear
 from radnet_mm.registry import MODELS
 from radnet_mm.structures import Tube, VideoTubes
 from radnet_mm.video import VideoSource
-from radnet_mm.video.in_memory import FramesInMemory
 from radnet_mm.video.part import VideoPart
 
 # Of the backbone's mean, its trend, and the boxes' motion. Chosen by cross-validation.
@@ -39,7 +38,7 @@ class TubeRecognizer(nn.Module):
     Set it as `model.recognizer` of a detector, which supplies `num_classes`.
 
     Args:
-        model, pipeline: As for `VideoRecognizer`. It sees a crop as a video of its own.
+        model, pipeline: As for `ClipEncoder`. It sees a crop as a video of its own.
         pretrained: A path, URL or `hf://` address with its weights. They are never trained.
         labels: For each class of the detector, its place in the output of the recogniser's head.
             With None, a linear classifier is fitted to the training tubes in place of the head.
@@ -90,14 +89,13 @@ class TubeRecognizer(nn.Module):
                     f'model.recognizer.labels needs, for each of {num_classes} classes, one of the '
                     f"{len(known)} places in the recogniser's output; it is {list(labels)}"
                 )
-        self.recognizer = VideoRecognizer(model, pipeline)
+        self.recognizer = ClipEncoder(model, pipeline=pipeline)
         self.refiner: BoxRefiner | None = None
         if refiner:
             self.refiner = MODELS.build({'type': 'radnet_mm.BoxRefiner', **refiner})
         self.register_buffer('fitted_to', torch.zeros(32, dtype=torch.uint8))
         if labels is None:
-            blank = FramesInMemory(np.zeros((8, 32, 32, 3), np.uint8))
-            width = sum(map(len, self._features(blank, Tube(0, 0, np.ones((8, 4))))))
+            width = 2 * self.recognizer.feature_width + len(_box_motion(np.ones((1, 4))))
             self.classifier = nn.Linear(width, num_classes).requires_grad_(False)
 
     def init_weights(self) -> None:
