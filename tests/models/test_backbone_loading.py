@@ -48,7 +48,7 @@ def test_a_file_of_another_depth_is_refused(saved, build, shallow, deep):
 
 @pytest.mark.parametrize('name', ['layer1.0.se.fc1.weight', 'conv1.bias'])
 def test_a_file_with_more_in_a_block_or_layer_is_refused(saved, name):
-    with pytest.raises(InputError, match=name):
+    with pytest.raises(InputError, match=name.removesuffix('.fc1.weight')):
         load_all(resnet(18), saved(resnet(18), others=[name]))
 
 

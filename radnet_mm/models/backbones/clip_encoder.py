@@ -65,7 +65,7 @@ class ClipEncoder(nn.Module):
         else:
             load_all(self.recognizer.backbone, source)
 
-    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
         """Our first checkpoints with a second stage call the recogniser `model`."""
         for name in [name for name in state if name.startswith(f'{prefix}model.')]:
             state[name.replace(f'{prefix}model.', f'{prefix}recognizer.', 1)] = state.pop(name)

@@ -41,8 +41,8 @@ def load_all(
     if spare := getattr(backbone, 'leaves_out', None):
         unused = [name for name in unused if not re.match(spare, name)]
     # A numbered block, a part of one, or one tensor of a layer: all change what later layers see.
-    absent = _absent_parts(unused, backbone.state_dict())
-    if extra := [name for name in unused if re.search(r'\b\d+\.|\..*[^.]$', absent[name])]:
+    parts = sorted(set(_absent_parts(unused, backbone.state_dict()).values()))
+    if extra := [part.rstrip('.') for part in parts if re.search(r'\b\d+\.|\..*[^.]$', part)]:
         raise InputError(
             f'{source} is of a larger network: the backbone lacks {some_names(extra)}. '
             "Use the file's own depth and layers in the config, or another file."

@@ -71,7 +71,7 @@ class TransformersBackbone(nn.Module):
         for name in sorted(self._names, key=rank):
             state[prefix + name] = state.pop(prefix + self._names[name])
 
-    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
         for published, in_memory in self._names.items():
             for name in (published, self._old_name(published)):
                 if prefix + name in state:
