@@ -9,17 +9,20 @@ from pathlib import Path
 from radnet_mm.commands import main
 
 _CONTEXT = multiprocessing.get_context('forkserver')
-_CONTEXT.set_forkserver_preload(
-    ['radnet_mm.engine', 'mmdet.models', 'mmaction.models', 'mmaction.datasets', 'torch._dynamo']
-)
+_CONTEXT.set_forkserver_preload(['tests.preloaded'])
 _TIME_LIMIT_SECONDS = 600
 
 
 def run_command(*arguments, status=0, cwd=None, env=None):
     """Run `radnet-mm ARGUMENTS`, check its exit status, and return what it printed."""
+    return run_function(main, [str(each) for each in arguments], status=status, cwd=cwd, env=env)
+
+
+def run_function(function, *arguments, status=0, cwd=None, env=None):
+    """As `run_command`, for a module's function that returns an exit status or None."""
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, 'output')
-        job = ([str(each) for each in arguments], log, cwd or folder, {**os.environ, **(env or {})})
+        job = (function, arguments, log, cwd or folder, {**os.environ, **(env or {})})
         process = _CONTEXT.Process(target=_run, args=job)
         process.start()
         process.join(_TIME_LIMIT_SECONDS)
@@ -30,11 +33,11 @@ def run_command(*arguments, status=0, cwd=None, env=None):
     return output
 
 
-def _run(arguments, log, cwd, env):
+def _run(function, arguments, log, cwd, env):
     multiprocessing.set_start_method(None, force=True)
     os.chdir(cwd)
     os.environ.update(env)
     with log.open('w') as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
-    sys.exit(main(arguments))
+    sys.exit(function(*arguments))
