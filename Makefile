@@ -18,7 +18,7 @@ test-classic: $(CLASSIC)/.installed
 $(CLASSIC)/.installed: pyproject.toml
 	test -x $(CLASSIC)/bin/python || micromamba create --yes --prefix $(CLASSIC) \
 		--override-channels --channel conda-forge python=3.10 mmcv=2.1.0 torchvision pip
-	$(CLASSIC)/bin/python tools/install_beside_mmcv '.[dev]'
+	$(CLASSIC)/bin/python tools/install '.[dev]'
 	$(CLASSIC)/bin/python -c 'import mmcv._ext, numpy, torch; print(torch.__version__, numpy.__version__)'
 	touch $@
 
@@ -51,5 +51,5 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml setup.py
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --editable '.[dev]'
+	$(BIN)/python tools/install --editable '.[dev]'
 	touch $@

@@ -6,11 +6,13 @@ alone.
 
 from __future__ import annotations
 
+import pkgutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from importlib import import_module
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
@@ -25,13 +27,28 @@ _NAMES_THAT_MULTIMODAL_MODELS_IMPORT = (
     'find_pruneable_heads_and_indices',
     'prune_linear_layer',
 )
+_MODULES_THAT_IMPORT_TRANSFORMERS = (
+    'mmdet.datasets.transforms.text_transformers',
+    'mmdet.models.dense_heads.atss_vlfusion_head',
+    'mmdet.models.language_models.bert',
+    'mmdet.models.utils.vlfuse_helper',
+    'mmengine.optim.optimizer.builder',
+)
 
 
 def repair_imports() -> None:
-    """Make `mmdet.models` and `mmaction.models` importable."""
+    """Make the MM packages importable, and have each repaired as it is imported.
+
+    It imports none of them itself.
+    """
+    if _RepairingImporter in sys.meta_path:
+        return
+    sys.meta_path.insert(0, _RepairingImporter)
+    for name in _REPAIRS.keys() & sys.modules.keys():
+        _REPAIRS[name](sys.modules[name])
+    vars(pkgutil).setdefault('find_loader', _find_loader)
     _stand_in_for_compiled_ops()
     _stand_in_for_drn()
-    _skip_broken_multimodal_models()
 
 
 def allow_mmengine_checkpoints() -> None:
@@ -77,6 +94,66 @@ def repair_color_jitter() -> None:
         ColorJitter.adjust_hue = staticmethod(adjust_hue)
 
 
+class _RepairingImporter(SourceFileLoader):
+    """Finds and loads the few modules that need a repair."""
+
+    @classmethod
+    def find_spec(cls, name: str, path: Sequence[str] | None, target: Any = None) -> Any:
+        needs_repair = name in _REPAIRS or name in _MODULES_THAT_IMPORT_TRANSFORMERS
+        spec = PathFinder.find_spec(name, path) if needs_repair else None
+        if spec and spec.origin:
+            spec.loader = cls(name, spec.origin)
+        return spec
+
+    def exec_module(self, module: ModuleType) -> None:
+        defers = self.name in _MODULES_THAT_IMPORT_TRANSFORMERS
+        with _deferring_transformers() if defers else nullcontext():
+            super().exec_module(module)
+        if self.name in _REPAIRS:
+            _REPAIRS[self.name](module)
+
+
+class _FromTransformers:
+    """Stands for a class of transformers, and imports it when it is used."""
+
+    def __init__(self, name: str) -> None:
+        if name.startswith('__'):
+            raise AttributeError(name)
+        self.__name__ = name
+
+    @property
+    def __wrapped__(self) -> Any:
+        return getattr(import_module('transformers'), self.__name__)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__wrapped__, name)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self.__wrapped__(*args, **kwargs)
+
+
+@contextmanager
+def _deferring_transformers() -> Iterator[None]:
+    """Importing its models takes seconds, and crashes beside a PyTorch that is too old for it."""
+    if 'transformers.modeling_utils' in sys.modules or find_spec('transformers') is None:
+        yield
+        return
+    real = sys.modules.pop('transformers', None)
+    _add_module('transformers', __getattr__=_FromTransformers)
+    try:
+        yield
+    finally:
+        del sys.modules['transformers']
+        if real is not None:
+            sys.modules['transformers'] = real
+
+
+def _find_loader(name: str) -> Any:
+    """MMEngine calls this in `pkgutil`, from which Python 3.14 removed it."""
+    spec = find_spec(name)
+    return spec and spec.loader
+
+
 def _package_folders(name: str) -> list[str]:
     spec = find_spec(name)
     return list(spec.submodule_search_locations or []) if spec else []
@@ -112,17 +189,41 @@ def _stand_in_for_drn() -> None:
         _add_module('mmaction.models.localizers.drn.drn', DRN=refuse)
 
 
-def _skip_broken_multimodal_models() -> None:
+def _skip_broken_multimodal_models(dependency: ModuleType) -> None:
     """With any transformers present, MMAction2 imports models that need timm and an old one."""
-    if find_spec('transformers') is not None and not _multimodal_models_can_be_imported():
-        vars(import_module('mmaction.utils.dependency'))['WITH_MULTIMODAL'] = False
+    if dependency.WITH_MULTIMODAL:
+        vars(dependency)['WITH_MULTIMODAL'] = _multimodal_models_can_be_imported()
 
 
 def _multimodal_models_can_be_imported() -> bool:
     if find_spec('timm') is None:
         return False
-    utilities = import_module('transformers.modeling_utils')
+    try:
+        utilities = import_module('transformers.modeling_utils')
+    except Exception:  # Beside too old a PyTorch it fails in many ways.
+        return False
     return all(hasattr(utilities, name) for name in _NAMES_THAT_MULTIMODAL_MODELS_IMPORT)
+
+
+def _give_float32_scores(heads: ModuleType) -> None:
+    """MMAction2's heads and metrics hand scores to NumPy, which has no bfloat16."""
+    import torch
+    from mmengine.utils import apply_to
+
+    def is_bfloat16(value: object) -> bool:
+        return isinstance(value, torch.Tensor) and value.dtype == torch.bfloat16
+
+    def call(head: torch.nn.Module, *args: Any, **kwargs: Any) -> Any:
+        scores = torch.nn.Module.__call__(head, *args, **kwargs)
+        return apply_to(scores, is_bfloat16, torch.Tensor.float)
+
+    heads.BaseHead.__call__ = call
+
+
+_REPAIRS = {
+    'mmaction.models.heads.base': _give_float32_scores,
+    'mmaction.utils.dependency': _skip_broken_multimodal_models,
+}
 
 
 def _refuse(message: str, *args: object, **kwargs: object) -> NoReturn:

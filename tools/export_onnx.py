@@ -2,4 +2,5 @@ import sys
 
 from radnet_mm.commands import main
 
-sys.exit(main(['export_onnx', *sys.argv[1:]]))
+if __name__ == '__main__':
+    sys.exit(main(['export_onnx', *sys.argv[1:]]))

@@ -2,4 +2,5 @@ import sys
 
 from radnet_mm.commands import main
 
-sys.exit(main(['extract_flow', *sys.argv[1:]]))
+if __name__ == '__main__':
+    sys.exit(main(['extract_flow', *sys.argv[1:]]))
