@@ -8,6 +8,7 @@ from mmengine.model import Sequential
 from torch import Tensor, nn
 
 from radnet_mm.errors import InputError
+from radnet_mm.models.backbones.loading import load_all
 from radnet_mm.models.batches import TubeletBatch
 from radnet_mm.models.detectors.tube_detector import TubeDetector
 from radnet_mm.models.graphed_loss import GraphedLoss
@@ -92,6 +93,12 @@ class RADNet(TubeDetector):
         first = next(part for part in self.backbone.modules() if isinstance(part, _CONVOLUTIONS))
         hook = first._register_load_state_dict_pre_hook(_spread_rgb_filters, with_module=True)
         try:
+            start = getattr(self.backbone, 'init_cfg', None)
+            if isinstance(start, dict) and start['type'] == 'Pretrained':
+                # MMEngine would only warn of a file that does not fit, and train from noise.
+                prefix = (start.get('prefix') or 'backbone').rstrip('.') + '.'
+                load_all(self.backbone, start['checkpoint'], prefix, new_plugins=True)
+                self.backbone.is_init = True
             super().init_weights()
         finally:
             hook.remove()

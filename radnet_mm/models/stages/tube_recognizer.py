@@ -13,13 +13,12 @@ from tqdm import tqdm
 from radnet_mm.errors import InputError
 from radnet_mm.geometry.actors import Actor
 from radnet_mm.hardware import autocast_for
-from radnet_mm.models.backbones.video_recognizer import VideoRecognizer, trend
+from radnet_mm.models.backbones.clip_encoder import ClipEncoder, trend
 from radnet_mm.models.stages.linear_probe import fit_linear
 from radnet_mm.models.stages.stage import AnnotatedVideo, Example, Stage, equal_parts, examples_of
 from radnet_mm.registry import MODELS
 from radnet_mm.structures import Tube
 from radnet_mm.video import VideoSource
-from radnet_mm.video.in_memory import FramesInMemory
 from radnet_mm.video.part import VideoPart
 
 # Of the backbone's mean, its trend, and the boxes' motion. Chosen by cross-validation.
@@ -35,7 +34,7 @@ class TubeRecognizer(Stage):
 
     Args:
         num_classes: Supplied by the finder.
-        model, pipeline: As for `VideoRecognizer`. It sees a crop as a video of its own.
+        model, pipeline: As for `ClipEncoder`. It sees a crop as a video of its own.
         pretrained: A path, URL or `hf://` address with its weights. They are never trained.
         labels: For each class of the detector, its place in the output of the recogniser's head.
             With None, a linear classifier is fitted to the training tubes in place of the head.
@@ -77,11 +76,10 @@ class TubeRecognizer(Stage):
                     f'model.recognizer.labels needs, for each of {num_classes} classes, one of the '
                     f"{len(known)} places in the recogniser's output; it is {list(labels)}"
                 )
-        self.recognizer = VideoRecognizer(model, pipeline)
+        self.recognizer = ClipEncoder(model, pipeline=pipeline)
         self._fit_settings = num_classes, pipeline, model.get('data_preprocessor'), context, penalty
         if labels is None:
-            blank = FramesInMemory(np.zeros((8, 32, 32, 3), np.uint8))
-            width = sum(map(len, self._features(blank, Tube(0, 0, np.ones((8, 4))))))
+            width = 2 * self.recognizer.feature_width + len(_box_motion(np.ones((1, 4))))
             self.classifier = nn.Linear(width, num_classes).requires_grad_(False)
 
     def init_weights(self) -> None:
