@@ -105,8 +105,8 @@ def test_trimming_finds_a_short_action_in_a_link_too_weak_to_be_a_tube():
 def test_trimming_keeps_a_weak_action_and_still_cuts_the_idle_time_around_it():
     trimming = LinkSettings(trim=True)
     assert outline(link(*one_actor([0.05] * 30), 30, trimming)) == [(0, 0, 30)]
-    scores = [0.001] * 200 + [0.08] * 30 + [0.001] * 200
-    assert outline(link(*one_actor(scores), len(scores), trimming)) == [(0, 200, 230)]
+    scores = [0.001] * 200 + [0.08] * 40 + [0.001] * 200
+    assert outline(link(*one_actor(scores), len(scores), trimming)) == [(0, 200, 240)]
 
 
 def test_frame_detections_link_only_within_their_class():

@@ -89,7 +89,7 @@ def test_each_frame_passes_through_the_backbone_once():
     stream = model.stream(WIDTH, HEIGHT)
     for frames in chunked(footage(23), 5):
         stream.push(frames)
-        assert len(stream._recent[0]) == 3
+        assert len(stream._finder._recent[0]) == 3
     stream.finish()
     assert seen == [5, 5, 5, 5, 3]
 

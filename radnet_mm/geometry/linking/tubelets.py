@@ -38,7 +38,7 @@ class LinkSettings:
     min_length: int = 15
     trim: bool = False
     trim_threshold: float = 0.1
-    trim_cost: float = 0.5
+    trim_cost: float = 1.0
     trim_fraction: float = 0.2
 
     def __post_init__(self) -> None:

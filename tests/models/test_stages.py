@@ -6,8 +6,9 @@ import torch
 from torch import nn
 
 from radnet_mm.errors import InputError
-from radnet_mm.geometry.actors import group_actors
+from radnet_mm.geometry.actors import Actor, group_actors
 from radnet_mm.models import BoxRefiner, TubeRecognizer
+from radnet_mm.models.stages import Stages
 from radnet_mm.registry import MODELS
 from radnet_mm.structures import Tube, VideoTubes
 from radnet_mm.video.in_memory import FramesInMemory
@@ -71,19 +72,18 @@ def test_tubes_of_one_person_become_one_actor():
 @pytest.mark.parametrize('left, right', [(RED, BLUE), (BLUE, FADING), (FADING, RED)])
 def test_each_actor_gets_the_class_of_its_own_crop(left, right):
     video, _ = film(still(left, LEFT), still(right, RIGHT))
-    wrong = [still((left + 1) % 3, LEFT, 0.8), still((right + 1) % 3, RIGHT, 0.5)]
-    found = fitted().relabel(video, VideoTubes(12, wrong, detections=np.zeros((1, 7))), 0)
-    assert found.detections is None
+    stage = fitted()
     for box, label, presence in ((LEFT, left, 0.8), (RIGHT, right, 0.5)):
-        own = [tube for tube in found.tubes if tube.boxes[0, 0] == box[0]]
-        assert max(own, key=lambda tube: tube.score).label == label
-        assert sum(tube.score for tube in own) == pytest.approx(presence)
+        mistaken = Actor(still(0, box), presence * np.eye(3)[(label + 1) % 3])
+        scores = stage(video, mistaken).scores
+        assert (scores.argmax(), scores.sum()) == (label, pytest.approx(presence))
 
 
 def test_a_faint_actor_keeps_its_scores():
     video, _ = film(still(RED, LEFT))
-    (tube,) = fitted().relabel(video, VideoTubes(12, [still(BLUE, LEFT, 0.02)]), 0.01).tubes
-    assert (tube.label, tube.score) == (BLUE, 0.02)
+    stages = Stages.from_config(3, None, dict(model=PIXELS, pipeline=PIPELINE, min_presence=0.1))
+    faint = Actor(still(BLUE, LEFT), np.array([0, 0.09, 0]))
+    assert stages(video, faint) is faint
 
 
 def test_a_long_tube_is_judged_in_parts():
@@ -109,6 +109,38 @@ def test_it_is_fitted_again_only_to_other_tubes():
     assert not stage.classifier.weight.any()
 
 
+def test_each_stage_is_fitted_when_its_own_settings_or_data_change(monkeypatch):
+    videos, fits = [film(still(RED, LEFT)), film(still(BLUE, RIGHT))], []
+    for kind in (BoxRefiner, TubeRecognizer):
+        monkeypatch.setattr(kind, 'fit_examples', lambda stage, _: fits.append(type(stage)))
+
+    def refit(earlier, videos, **settings):
+        stages = Stages.from_config(3, None, dict(model=PIXELS, pipeline=PIPELINE, **settings))
+        stages.load_state_dict(earlier.state_dict() if earlier else {}, strict=False)
+        fits.clear()
+        stages.fit(videos)
+        return stages
+
+    refiner = dict(backbone=dict(type='Pixels'), crop_size=(12, 12))
+    both = refit(refit(None, videos), videos, refiner=refiner)
+    assert fits == [BoxRefiner]
+    for settings, wanted in [
+        (dict(refiner=dict(refiner, interval=2), weight=0.5), []),
+        (dict(refiner=dict(refiner, steps=5)), [BoxRefiner]),
+        (dict(refiner=refiner, penalty=1), [TubeRecognizer]),
+    ]:
+        refit(both, videos, **settings)
+        assert fits == wanted
+    refit(
+        both,
+        [(video, truth.relabelled(np.array([1, 0]))) for video, truth in videos],
+        refiner=refiner,
+    )
+    assert fits == [TubeRecognizer]
+    refit(both, videos[:1], refiner=refiner)
+    assert fits == [BoxRefiner, TubeRecognizer]
+
+
 def test_a_recognisers_own_head_is_read_in_the_detectors_order():
     head = dict(type='I3DHead', in_channels=3, num_classes=4)
     stage = TubeRecognizer(2, dict(PIXELS, cls_head=head), PIPELINE, labels=[3, 1])
@@ -126,7 +158,7 @@ def test_the_refiner_moves_poor_boxes_onto_their_actor(zoom):
     corners = np.random.default_rng(0).integers((5, 5), (120, 30), (12, 2))
     films = [film(still(RED, (x, y, x + 20 + x % 9, y + 30))) for x, y in corners]
     refiner = BoxRefiner(dict(type='Pixels'), crop_size=(12, 12), steps=150)
-    refiner.fit([(video, truth.tubes[0]) for video, truth in films])
+    refiner.fit(films)
 
     frames = film(still(RED, (0, 20, 30, 50)))[0].read(range(12)).repeat(zoom, 1).repeat(zoom, 2)
     poor = still(RED, np.multiply((4, 17, 25, 47), zoom), 0.5, start=2, length=10)
