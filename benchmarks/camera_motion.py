@@ -3,6 +3,7 @@
 import contextlib
 import io
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +44,7 @@ def _following_shake(folder: Path) -> dict:
         videos = [ShakenVideo(steady, strength, seed_of(name, 0)) for strength in strengths]
         truth = annotations.videos[name]
         motions = [measure_camera_motion(video, video.shake.tubes(truth)) for video in videos]
-        return [(motion.rank, motion.without_repeats().rank) for motion in motions]
+        return [(replace(motion, keep_repeats=True).rank, motion.rank) for motion in motions]
 
     ranks = np.array(list(for_each_video(ranks_of, paths, 2, 'Shaking')[0].values()))
     within = np.mean([spearmanr(strengths, clip)[0] for clip in ranks[..., 0]])

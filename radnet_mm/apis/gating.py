@@ -1,6 +1,5 @@
 """Running a tube detector only on the proposed parts of a long video."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ from radnet_mm.errors import InputError
 from radnet_mm.structures import VideoTubes
 from radnet_mm.video import VideoSource
 from radnet_mm.video.part import VideoPart
+from radnet_mm.video.timing import ROUNDING_SECONDS
 
 
 def detect_within(
@@ -28,22 +28,22 @@ def detect_within(
     if not video.fps:
         raise InputError(f'{video.path} has no frame rate, which times in seconds need; give fps')
     tubes, detections = [], []
-    for start, end in frame_spans(times, margin, video.fps, video.num_frames):
+    for start, end in frame_spans(times, margin, video):
         found = detect(VideoPart(video, start, end))
         tubes += [replace(tube, start=tube.start + start) for tube in found.tubes]
         if found.detections is not None:
             detections.append(found.detections + np.array([start, 0, 0, 0, 0, 0, 0], np.float32))
     tubes.sort(key=lambda tube: -(tube.score or 0))
     joined = np.concatenate(detections) if detections else None
-    return VideoTubes(video.num_frames, tubes, video.width, video.height, video.fps, joined)
+    return video.with_tubes(tubes, joined)
 
 
-def frame_spans(times: np.ndarray, margin: float, fps: float, num_frames: int) -> list[list[int]]:
+def frame_spans(times: np.ndarray, margin: float, video: VideoSource) -> list[list[int]]:
     """The first and one-past-last frames of the union of (N, 2) times, widened by `margin`."""
     spans: list[list[int]] = []
-    for start, end in sorted(times.tolist()):
-        first = max(math.floor((start - margin) * fps), 0)
-        last = min(math.ceil((end + margin) * fps), num_frames)
+    firsts = video.frame_at(times[:, 0] - margin)
+    lasts = video.times[:-1].searchsorted(times[:, 1] + margin - ROUNDING_SECONDS)
+    for first, last in sorted(zip(firsts.tolist(), lasts.tolist(), strict=True)):
         if spans and first <= spans[-1][1]:
             spans[-1][1] = max(spans[-1][1], last)
         elif first < last:

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from tqdm import tqdm
@@ -13,11 +13,14 @@ from radnet_mm.video.in_memory import FramesInMemory
 from radnet_mm.video.source import DerivedVideo
 from radnet_mm.video.timing import check_rate
 
-Video = str | os.PathLike[str] | VideoSource | np.ndarray | Sequence[np.ndarray]
+Video = str | os.PathLike[str] | VideoSource | np.ndarray | Iterable[np.ndarray]
+
+_MAX_ITERATOR_BYTES = 2 << 30
 
 
-def named_videos(inputs: Video | Sequence[Video]) -> dict[str, Video]:
+def named_videos(inputs: Video | Iterable[Video]) -> dict[str, Video]:
     """Search folders, and name frames in memory by their place: `frames_0`, `frames_1`."""
+    inputs = _gathered(inputs) if isinstance(inputs, Iterator) else inputs
     is_list = isinstance(inputs, list | tuple) and not _are_frames(inputs)
     videos: dict[str, Video] = {}
     for place, given in enumerate(inputs if is_list else [inputs]):  # type: ignore[arg-type]
@@ -32,6 +35,17 @@ def named_videos(inputs: Video | Sequence[Video]) -> dict[str, Video]:
     return videos
 
 
+def _gathered(items: Iterable) -> list:
+    """What an iterator gives, if that fits in memory. It may fill one array again and again."""
+    gathered, size = [], 0
+    for item in items:
+        gathered.append(copy.copy(item))
+        size += getattr(item, 'nbytes', 0)
+        if size > _MAX_ITERATOR_BYTES:
+            raise InputError('These frames are too many to hold at once; give them to `live`')
+    return gathered
+
+
 def _are_frames(items: Sequence) -> bool:
     return bool(items) and all(isinstance(item, np.ndarray) and item.ndim < 4 for item in items)
 
@@ -40,10 +54,16 @@ def opened(video: Video, fps: float | None = None) -> VideoSource:
     """Return one video as a source. `fps` replaces the rate that it states."""
     check_rate(fps)
     if isinstance(video, str | os.PathLike):
-        video = open_video(video)
-    elif isinstance(video, np.ndarray) and video.ndim != 4:
-        raise InputError(f'Frames in memory are (N, H, W, 3) RGB uint8; got {video.shape}')
-    source = copy.copy(video) if isinstance(video, VideoSource) else FramesInMemory(video)
+        return open_video(video, fps)
+    if isinstance(video, VideoSource):
+        source = copy.copy(video)
+    elif isinstance(video, Iterable) and getattr(video, 'ndim', 4) == 4:
+        source = FramesInMemory(
+            video if isinstance(video, np.ndarray | Sequence) else _gathered(video)
+        )
+    else:
+        got = getattr(video, 'shape', type(video).__name__)
+        raise InputError(f'A video is a path, or (N, H, W, 3) RGB uint8 frames; got {got}')
     if fps:
         source.fps = fps
     return source

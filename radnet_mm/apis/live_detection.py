@@ -13,6 +13,7 @@ from radnet_mm.structures import Tube, VideoTubes
 from radnet_mm.video import video_writer
 from radnet_mm.video.live import LiveFeed
 from radnet_mm.video.sampling import on_source_frames
+from radnet_mm.video.timing import ASSUMED_FPS
 
 Transform = Callable[[Iterable[np.ndarray]], Iterator[np.ndarray]]
 Render = Callable[[Path, VideoTubes], object]
@@ -38,11 +39,9 @@ class LiveDetection:
         model: TubeDetector,
         transform: Transform,
         feed: LiveFeed,
-        fps: float | None,
         labels: Collection[int],
         render: Render | None = None,
     ) -> None:
-        self.fps = fps
         self._model, self._transform, self._feed = model, transform, feed
         self._labels, self._render = labels, render
         self._numbers = array('q')
@@ -55,6 +54,18 @@ class LiveDetection:
     def dropped(self) -> int:
         """How many frames came while the model was too far behind to take them."""
         return self._feed.dropped
+
+    @property
+    def fps(self) -> float | None:
+        """The source's mean rate so far, or None if its frames have no times."""
+        return self._feed.timing(self._feed.num_frames).fps
+
+    def seconds(self, frame: int) -> float | None:
+        """When a frame came, or None if the frames have no times."""
+        if frame < len(self._feed.times):
+            return self._feed.times[frame]
+        fps, uneven = self._feed.timing(frame)
+        return VideoTubes(frame, fps=fps, times=uneven).seconds(frame)
 
     def __iter__(self) -> Iterator[Tube]:
         reported = 0
@@ -76,12 +87,16 @@ class LiveDetection:
             seen = self._stream.finish() if self._stream else VideoTubes(0)
             tubes = self._wanted(seen.tubes)
             on_source = [self._on_source(tube) for tube in tubes]
-            self.result = VideoTubes(self._num_frames, on_source, seen.width, seen.height, self.fps)
+            fps, uneven = self._feed.timing(self._num_frames)
+            size = seen.width, seen.height
+            self.result = VideoTubes(self._num_frames, on_source, *size, fps, times=uneven)
             self._recording.close()
             if self._render and self._folder:
                 with self._folder as folder:
-                    if seen.num_frames:
-                        self._render(Path(folder, 'live.mp4'), VideoTubes(seen.num_frames, tubes))
+                    if recorded := len(set(self._numbers)):
+                        places = np.unique(self._numbers, return_inverse=True)[1]
+                        drawn = [on_source_frames(tube, places, recorded) for tube in tubes]
+                        self._render(Path(folder, 'live.mp4'), VideoTubes(recorded, drawn))
         return self.result
 
     close = finish
@@ -92,22 +107,22 @@ class LiveDetection:
             if self._stream is None:
                 self._stream = self._model.stream(frame.shape[1], frame.shape[0])
                 record = self._start_recording()
-            if record:
-                record(frame)
+            if record and number not in self._numbers[-1:]:
+                record(frame, self._feed.times[number] if self._feed.times else None)
             self._numbers.append(number)
             yield frame
 
-    def _start_recording(self) -> Callable[[np.ndarray], None] | None:
+    def _start_recording(self) -> Callable[..., None] | None:
         if self._folder is None:
             return None
-        path, fps = Path(self._folder.name, 'live.mp4'), self.fps and self.fps / self._feed.step
+        path, fps = Path(self._folder.name, 'live.mp4'), ASSUMED_FPS if self._feed.times else None
         return self._recording.enter_context(video_writer(path, fps, preset='ultrafast'))
 
     @property
     def _num_frames(self) -> int:
         """The source's frames that the model's frames stand for."""
-        last = self._numbers[-1] if self._numbers else -self._feed.step
-        return min(last + self._feed.step, self._feed.num_frames)
+        before, last = [-1, -1, *self._numbers[-2:]][-2:]
+        return min(last + max(last - before, 1), self._feed.num_frames)
 
     def _wanted(self, tubes: Iterable[Tube]) -> list[Tube]:
         return [tube for tube in tubes if tube.label in self._labels]

@@ -1,6 +1,7 @@
 """Tubes for unlabelled video."""
 
 import copy
+import logging
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,26 +10,31 @@ from typing import Any
 
 import numpy as np
 from mmaction.structures import ActionDataSample
+from mmengine.config import Config
 from mmengine.dataset import Compose, pseudo_collate
 from mmengine.infer import BaseInferencer
 from mmengine.registry import DefaultScope
 
-from radnet_mm.apis.inputs import Video, WithProgress, check_rate, named_videos, opened
+from radnet_mm.apis.inputs import Video, WithProgress, named_videos, opened
 from radnet_mm.apis.live_detection import LiveDetection
 from radnet_mm.apis.loading import load_for_inference
 from radnet_mm.engine.config import reporting_mistakes
 from radnet_mm.errors import InputError, some_names
+from radnet_mm.files import check_outputs, protected_outputs
 from radnet_mm.formats import write_tube_file
 from radnet_mm.models import TubeDetector
 from radnet_mm.registry import INFERENCERS, SCOPE
 from radnet_mm.structures import TubeSet, VideoTubes
 from radnet_mm.video import VideoSource
-from radnet_mm.video.live import LiveFeed, open_camera
-from radnet_mm.video.sampling import EveryNthFrame, frame_step
-from radnet_mm.visualization.tubes import render_video
+from radnet_mm.video.camera import open_camera
+from radnet_mm.video.live import LiveFeed
+from radnet_mm.video.timing import check_rate, state_assumed_rate
+from radnet_mm.visualization.tubes import DrawnVideo, render_video
 
-#: Without a threshold every tube is kept, as scoring needs, but only these are drawn.
+#: The threshold of a checkpoint that has none of its own.
 SHOWN_SCORE = 0.3
+
+logger = logging.getLogger(__name__)
 
 
 @INFERENCERS.register_module()
@@ -46,12 +52,13 @@ class RADNetInferencer(BaseInferencer):
         weights: A checkpoint's path, URL or `hf://` address. No code in it is run.
         device: By default a GPU, if there is one.
         trim: Whether tubes are cut to where their action is.
-        match_fps: Whether to skip frames of video that is faster than the training videos.
+        match_fps: Whether to skip or repeat frames, to bring video to the training videos' rate.
         frame_detections: Whether to keep each frame's detections too, as frame-mAP wants.
         cfg_options: Settings to change, such as `{'model.linker.min_length': 5}`.
 
     Attributes:
         classes: The names that a tube's `label` indexes.
+        threshold: The score from which tubes are drawn, unless a call gives `pred_score_thr`.
     """
 
     def __init__(
@@ -79,39 +86,57 @@ class RADNetInferencer(BaseInferencer):
         with reporting_mistakes(weights or model):
             self.pipeline = self._init_pipeline(description.test_pipeline)
         self._training_fps = description.fps if match_fps else None
+        fitted = description.metainfo.get('threshold')
+        self.threshold: float = SHOWN_SCORE if fitted is None else fitted
+        # These two arguments replace what was stored, but not what `cfg_options` asks for.
+        asked = Config({'model': {'linker': {'trim': True}, 'test_cfg': {}}})
+        asked.merge_from_dict(
+            {k: v for k, v in (cfg_options or {}).items() if k.startswith('model')}
+        )
+        trim = trim and (asked.model.linker or {}).get('trim', True)
+        frame_detections |= bool((asked.model.test_cfg or {}).get('frame_detections'))
         self._linker = replace(detector.linker, trim=trim)
         detector.decoding = replace(detector.decoding, frame_detections=frame_detections)
 
     def __call__(
         self,
-        inputs: Video | Sequence[Video],
+        inputs: Video | Iterable[Video],
         return_datasamples: bool = False,
         classes: Collection[str] | None = None,
         pred_score_thr: float | None = None,
         fps: float | None = None,
         out_dir: str | Path | None = None,
         no_save_vis: bool = False,
+        return_vis: bool = False,
+        overwrite: bool = False,
     ) -> dict[str, list]:
-        """Return the `predictions` of each video, and the paths of their `visualization`.
+        """Return the `predictions` of each video, and its `visualization`.
 
         Args:
             inputs: Video files, folders of frames, folders of either, or (N, H, W, 3) RGB frames.
             return_datasamples: Give samples with `pred_tubes` in place of plain dictionaries.
             classes, pred_score_thr, fps: See `detect`.
             out_dir: Gets `tubes.json`, and unless `no_save_vis`, each video drawn in `vis/`.
+                `visualization` holds their paths.
+            return_vis: `visualization` holds each video's drawn frames, made as they are read.
+            overwrite: Allow files in `out_dir` to be replaced that are not unedited results.
         """
-        videos = {name: opened(video, fps) for name, video in named_videos(inputs).items()}
-        samples = []
-        for name, video in videos.items():
-            samples.append(ActionDataSample(metainfo={'video_name': name}))
-            samples[-1].pred_tubes = self.detect(video, classes, pred_score_thr)
-        drawn = []
-        if out_dir:
-            found = {sample.video_name: sample.pred_tubes for sample in samples}
-            write_tube_file(TubeSet(self.classes, found), Path(out_dir, 'tubes.json'))
-            if not no_save_vis:
-                folder = Path(out_dir, 'vis')
-                drawn = self.visualize(list(videos.values()), samples, folder, pred_score_thr)
+        videos = {name: _opened(video, fps) for name, video in named_videos(inputs).items()}
+        tube_file = Path(out_dir, 'tubes.json') if out_dir else None
+        folder = Path(out_dir, 'vis') if out_dir and not no_save_vis else None
+        with protected_outputs('results', overwrite):
+            outputs = [tube_file, *(folder and folder / f'{name}.mp4' for name in videos)]
+            check_outputs(outputs, [video.path for video in videos.values()])
+            found = {name: self.detect(v, classes, pred_score_thr) for name, v in videos.items()}
+            samples = [
+                ActionDataSample(metainfo={'video_name': name}, pred_tubes=tubes)
+                for name, tubes in found.items()
+            ]
+            if tube_file:
+                write_tube_file(TubeSet(self.classes, found, threshold=self.threshold), tube_file)
+            drawn = self.visualize(
+                list(videos.values()), samples, folder, pred_score_thr, return_vis
+            )
         return self.postprocess(samples, drawn, return_datasamples)
 
     def detect(
@@ -130,12 +155,10 @@ class RADNetInferencer(BaseInferencer):
         """
         labels = self.labels_of(classes)
         self._set_threshold(pred_score_thr)
-        source = opened(video, fps)
-        sampled = EveryNthFrame(source, frame_step(source.fps, self._training_fps))
-        (batch,) = self.preprocess([self._watched(sampled, 'Detecting in')])
+        (batch,) = self.preprocess([self._watched(_opened(video, fps), 'Detecting in')])
         (sample,) = self.forward(batch)
         kept = [label if label in labels else -1 for label in range(len(self.classes))]
-        found = sampled.on_all_frames(sample.pred_tubes.relabelled(np.array(kept)))
+        found = sample.pred_tubes.relabelled(np.array(kept))
         tubes = [tube for tube in found.tubes if (tube.score or 0) >= (pred_score_thr or 0)]
         return replace(found, tubes=sorted(tubes, key=lambda tube: -(tube.score or 0)))
 
@@ -148,7 +171,7 @@ class RADNetInferencer(BaseInferencer):
         render: str | Path | None = None,
         max_waiting: int = 8,
     ) -> LiveDetection:
-        """Detect in frames that will not wait; those that the model has no time for are dropped.
+        """Detect in frames as they come. An iterable waits for the model; a camera loses frames.
 
         Example:
             >>> for tube in inferencer.live(0, pred_score_thr=0.5):
@@ -165,25 +188,28 @@ class RADNetInferencer(BaseInferencer):
         check_rate(fps)
         self._set_threshold(pred_score_thr)
         # A model's first clip takes far longer than the rest; no real frame should wait for it.
-        (batch,) = self.preprocess([opened(np.zeros((1, 64, 64, 3), np.uint8))])
+        (batch,) = self.preprocess([opened(np.zeros((1, 64, 64, 3), np.uint8), self._training_fps)])
         self.forward(batch)
-        frames, stated = (
-            open_camera(source) if isinstance(source, int | str | Path) else (source, None)
-        )
-        fps = fps or stated
-        feed = LiveFeed(frames, frame_step(fps, self._training_fps), max_waiting)
+        if isinstance(source, int | str | Path):
+            feed = LiveFeed(open_camera(source), fps, self._training_fps, max_waiting)
+        else:
+            if self._training_fps and not fps:
+                state_assumed_rate('shown to the model', self._training_fps)
+            untimed = ((None, frame) for frame in source)
+            feed = LiveFeed(untimed, fps, self._training_fps, max_waiting, can_wait=True)
         draw = partial(self.render, path=render, pred_score_thr=pred_score_thr) if render else None
-        return LiveDetection(self.model, batch['inputs'][0].transformed, feed, fps, labels, draw)
+        return LiveDetection(self.model, batch['inputs'][0].transformed, feed, labels, draw)
 
     def render(
         self, video: Video, found: VideoTubes, path: str | Path, pred_score_thr: float | None = None
     ) -> Path:
         """Write a video with its tubes drawn in, as an MP4 that browsers play."""
-        source = self._watched(opened(video, found.fps), 'Drawing')
+        source = self._watched(
+            opened(video, None if found.times is not None else found.fps), 'Drawing'
+        )
         if Path(path).resolve() == source.path.resolve():
             raise InputError(f'{path} is the video itself; choose another name')
-        least = SHOWN_SCORE if pred_score_thr is None else pred_score_thr
-        render_video(path, source, [found], self.classes, least)
+        render_video(path, source, [found], self.classes, self._shown(pred_score_thr))
         return Path(path)
 
     def labels_of(self, classes: Collection[str] | None) -> set[int]:
@@ -199,22 +225,28 @@ class RADNetInferencer(BaseInferencer):
     def preprocess(self, inputs: Iterable[VideoSource]) -> Iterator[dict]:
         """Yield each video as a batch for `forward`. Nothing is decoded yet."""
         for video in inputs:
-            yield pseudo_collate([self.pipeline({'video': video})])
+            yield pseudo_collate([self.pipeline({'video': video, 'model_fps': self._training_fps})])
 
     def visualize(
         self,
         inputs: Sequence[Video],
         preds: Sequence[ActionDataSample],
-        out_dir: str | Path,
+        out_dir: str | Path | None = None,
         pred_score_thr: float | None = None,
-    ) -> list[Path]:
-        """Draw each video. A whole video is too large to return as arrays, so this gives paths."""
-        return [
-            self.render(
-                video, pred.pred_tubes, Path(out_dir, f'{pred.video_name}.mp4'), pred_score_thr
-            )
-            for video, pred in zip(inputs, preds, strict=True)
-        ]
+        return_vis: bool = False,
+    ) -> list[Path | DrawnVideo]:
+        """Draw each video into `out_dir`. Return their paths, or with `return_vis` their frames."""
+        drawn: list[Path | DrawnVideo] = []
+        for video, pred in zip(inputs, preds, strict=True):
+            path = Path(out_dir or '', f'{pred.video_name}.mp4')
+            if out_dir:
+                self.render(video, pred.pred_tubes, path, pred_score_thr)
+            if return_vis:
+                least = self._shown(pred_score_thr)
+                drawn.append(DrawnVideo(opened(video), [pred.pred_tubes], self.classes, least))
+            elif out_dir:
+                drawn.append(path)
+        return drawn
 
     def postprocess(
         self, preds: list[ActionDataSample], visualization: list, return_datasamples: bool = False
@@ -237,6 +269,9 @@ class RADNetInferencer(BaseInferencer):
             least = min(least, self._linker.min_score)
         self.model.linker = replace(self._linker, min_score=least)
 
+    def _shown(self, pred_score_thr: float | None) -> float:
+        return self.threshold if pred_score_thr is None else pred_score_thr
+
     def _watched(self, video: VideoSource, title: str) -> VideoSource:
         return WithProgress(video, title) if self.show_progress else video
 
@@ -248,11 +283,18 @@ class RADNetInferencer(BaseInferencer):
                 'score': tube.score,
                 'start': tube.start,
                 'end': tube.end,
-                'start_time': video.fps and tube.start / video.fps,
-                'end_time': video.fps and tube.end / video.fps,
+                'start_time': video.seconds(tube.start),
+                'end_time': video.seconds(tube.end),
                 'boxes': tube.boxes.tolist(),
             }
             for tube in video.tubes
         ]
         facts = {key: getattr(video, key) for key in ('num_frames', 'width', 'height', 'fps')}
         return {'video_name': sample.video_name, **facts, 'tubes': tubes}
+
+
+def _opened(video: Video, fps: float | None) -> VideoSource:
+    source = opened(video, fps)
+    if source.damage and not isinstance(video, VideoSource):  # Else its caller can see that.
+        logger.warning('%s', source.damage)
+    return source

@@ -11,6 +11,7 @@ from mmengine.dataset import Compose
 from radnet_mm.datasets.transforms.stream import FrameStream
 from radnet_mm.errors import InputError
 from radnet_mm.video import VideoSource
+from radnet_mm.video.timing import ASSUMED_FPS, state_assumed_rate
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class ClipSettings:
     clip_len: int = 16
     frame_interval: int = 1
     stride: int = 16
-    fps: float = 30.0
+    fps: float = ASSUMED_FPS
     transforms: Sequence[dict] = ()
 
     def __post_init__(self) -> None:
@@ -52,21 +53,25 @@ class VideoRows:
     def __init__(self, video: VideoSource, settings: ClipSettings) -> None:
         self.video, self.settings = video, settings
         self._stream = FrameStream(video, Compose(settings.transforms))
-        self._speed = (video.fps or settings.fps) / settings.fps
-        self.duration = video.num_frames / (video.fps or settings.fps)
+        if not video.fps:
+            state_assumed_rate('cut into clips', settings.fps)
+        times = video.times if video.fps else np.arange(video.num_frames + 1) / settings.fps
+        self.duration = float(times[-1])
+        # A frame serves from a little before its time, so that even video gives its nearest frame.
+        self._changes = (times[1:-1] - np.diff(times).min() / 2) * settings.fps - 1e-6
 
     def __str__(self) -> str:
         return str(self.video.path)
 
     def __len__(self) -> int:
-        return math.ceil(round(self.video.num_frames / self._speed / self.settings.stride, 6))
+        return math.ceil(round(self.duration / self.settings.seconds_per_row, 6))
 
     def frame_numbers(self, start: int, stop: int) -> np.ndarray:
         """(rows, clip_len) frames of the video. At its ends, the first or last is repeated."""
         clip = np.arange(self.settings.clip_len) * self.settings.frame_interval
         clip += (self.settings.stride - clip[-1] - 1) // 2
         nominal = np.arange(start, stop)[:, None] * self.settings.stride + clip
-        return np.floor(nominal * self._speed + 0.5).astype(int).clip(0, self.video.num_frames - 1)
+        return self._changes.searchsorted(nominal)
 
     def read(self, start: int, stop: int) -> np.ndarray:
         """Return some rows, by seeking."""

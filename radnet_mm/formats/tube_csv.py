@@ -6,7 +6,7 @@ from pathlib import Path
 
 from radnet_mm.files import atomic_output
 from radnet_mm.formats.reading import located
-from radnet_mm.structures import TubeSet
+from radnet_mm.structures import TubeSet, VideoTubes
 
 _TUBE_COLUMNS = ['video', 'tube', 'label', 'score', 'start_time', 'end_time']
 _BOX_COLUMNS = ['frame', 'time', 'x1', 'y1', 'x2', 'y2']
@@ -33,11 +33,12 @@ def _rows(tube_set: TubeSet) -> Iterator[list]:
     for name, video in tube_set.videos.items():
         for number, tube in enumerate(video.tubes):
             score = '' if tube.score is None else f'{tube.score:.4f}'
-            times = _seconds(tube.start, video.fps), _seconds(tube.end, video.fps)
+            times = _time(video, tube.start), _time(video, tube.end)
             shared = [as_cell(name), number, as_cell(tube_set.classes[tube.label]), score, *times]
             for frame, box in enumerate(tube.boxes.tolist(), tube.start):
-                yield [*shared, frame, _seconds(frame, video.fps), *(f'{x:.1f}' for x in box)]
+                yield [*shared, frame, _time(video, frame), *(f'{x:.1f}' for x in box)]
 
 
-def _seconds(frame: int, fps: float | None) -> str:
-    return f'{frame / fps:.3f}' if fps else ''
+def _time(video: VideoTubes, frame: int) -> str:
+    seconds = video.seconds(frame)
+    return '' if seconds is None else f'{seconds:.3f}'

@@ -1,7 +1,7 @@
 """How much a video's camera shakes: RADNet's flow rank, and the stabilisation rank before it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 
 import cv2
@@ -33,10 +33,12 @@ class CameraMotion:
         flow: (T - 1,) flow magnitude outside the actors, summed and divided by the frame's area.
         transform_sizes: (T - 1,) how far each pair's fitted transform moves the frame's corners,
             or None if it was not measured.
+        keep_repeats: Whether the figures count `repeats` too, as the paper's equation does.
     """
 
     flow: np.ndarray
     transform_sizes: np.ndarray | None = None
+    keep_repeats: bool = False
 
     @property
     def num_frames(self) -> int:
@@ -45,18 +47,22 @@ class CameraMotion:
     @property
     def rank(self) -> float:
         """The flow's change from pair to pair: near 0 for a steady pan, high for jitter."""
-        return float(np.abs(np.diff(self.flow)).sum() / self.num_frames)
+        flow = self._counted(self.flow)
+        return float(np.abs(np.diff(flow)).sum() / (len(flow) + 1))
 
     @property
     def mean_flow(self) -> float:
         """High for a fast pan as well as for jitter."""
-        return float(self.flow.sum() / max(len(self.flow), 1))
+        flow = self._counted(self.flow)
+        return float(flow.sum() / max(len(flow), 1))
 
     @property
     def stabilisation_rank(self) -> float | None:
         """The motion that a stabiliser would remove, pans included."""
-        sizes = self.transform_sizes
-        return None if sizes is None else float(sizes.sum() / self.num_frames)
+        if self.transform_sizes is None:
+            return None
+        sizes = self._counted(self.transform_sizes)
+        return float(sizes.sum() / (len(sizes) + 1))
 
     @property
     def repeats(self) -> np.ndarray:
@@ -73,8 +79,10 @@ class CameraMotion:
 
     def without_repeats(self) -> 'CameraMotion':
         """The motion of the video that is left when its repeated frames are taken out."""
-        kept, sizes = ~self.repeats, self.transform_sizes
-        return CameraMotion(self.flow[kept], None if sizes is None else sizes[kept])
+        return replace(self, keep_repeats=False)
+
+    def _counted(self, values: np.ndarray) -> np.ndarray:
+        return values if self.keep_repeats else values[~self.repeats]
 
 
 def measure_camera_motion(
@@ -83,6 +91,7 @@ def measure_camera_motion(
     min_score: float = 0.3,
     stabilisation: bool = False,
     workers: int = 1,
+    keep_repeats: bool = False,
 ) -> CameraMotion:
     """Measure a video, holding only a few small frames at a time.
 
@@ -90,6 +99,7 @@ def measure_camera_motion(
         actors: Annotations or results whose boxes are left out; those under `min_score` are not.
         stabilisation: Also track corners, for `stabilisation_rank`.
         workers: Threads that share this video's pairs of frames.
+        keep_repeats: See `CameraMotion`.
 
     Example:
         >>> measure_camera_motion(open_video('shaky.avi')).rank
@@ -111,7 +121,10 @@ def measure_camera_motion(
     greys = (small_grey(frame, scale) for frame in video.frames())
     measured = ordered_map(measure, enumerate(pairwise(greys)), workers)
     flow, sizes = np.fromiter(chain.from_iterable(measured), float).reshape(-1, 2).T * _REDUCTION
-    return CameraMotion(flow, sizes if stabilisation else None)
+    if len(flow):  # Where frames were dropped, a steady pan moves further between two.
+        steps = np.diff(video.times[:-1])
+        flow, sizes = (flow, sizes) / (steps / np.median(steps)).round().clip(min=1)
+    return CameraMotion(flow, sizes if stabilisation else None, keep_repeats)
 
 
 def _background(shape: tuple[int, ...], boxes: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from radnet_mm.video.file import VideoFile
 from radnet_mm.video.folder import FrameFolder
 from radnet_mm.video.locate import find_videos, locate_videos, open_video
 from radnet_mm.video.source import VideoSource
-from radnet_mm.video.writer import video_writer, write_video
+from radnet_mm.video.writer import video_writer, write_video, writer_like
 
 __all__ = [
     'FrameFolder',
@@ -15,4 +15,5 @@ __all__ = [
     'open_video',
     'video_writer',
     'write_video',
+    'writer_like',
 ]

@@ -8,7 +8,6 @@ from itertools import chain, groupby, islice
 from pathlib import Path
 
 import av
-import cv2
 import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
@@ -22,11 +21,10 @@ from radnet_mm.video.packets import (
     index_packets,
     whole_packets,
 )
+from radnet_mm.video.picture import Display
 from radnet_mm.video.source import VideoSource
 from radnet_mm.video.timing import Timing
 
-# By quarter turns counter-clockwise.
-_ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 # Smaller frames decode quicker on one thread.
 _THREADED_PIXELS = 640 * 360
 # On opening, FFmpeg decodes a frame only to learn its format. That is a fifth of a random read.
@@ -48,10 +46,9 @@ class VideoFile(VideoSource):
             self._is_h264 = stream.codec_context.name == 'h264'
             self._opens_quickly = self._is_h264 and container.format.name.startswith('mov')
         self._interlaced = first.interlaced_frame
-        self._turns = round(first.rotation / 90) % 4
-        self._stored_size = (first.width, first.height)
-        self.width, self.height = self._stored_size[:: -1 if self._turns % 2 else 1]
-        self.pixel_aspect = 1 / aspect if self._turns % 2 else aspect
+        self._display = Display(first, path)
+        self.width, self.height = self._display.width, self._display.height
+        self.pixel_aspect = 1 / aspect if self._display.transposed else aspect
 
     @property
     def num_frames(self) -> int:
@@ -77,7 +74,7 @@ class VideoFile(VideoSource):
                 frame = next(decoded, None)
                 if frame is None or frame.pts != packet:
                     raise self._damaged(number)
-                yield self._to_rgb(frame, converter)
+                yield self._display.picture(frame, converter)
 
     def _read_sorted(self, indices: list[int]) -> list[np.ndarray]:
         converter = VideoReformatter()
@@ -92,7 +89,7 @@ class VideoFile(VideoSource):
             for packet, number in numbers.items():
                 if packet not in found:
                     raise self._damaged(number)
-                images.append(self._to_rgb(found[packet], converter))
+                images.append(self._display.picture(found[packet], converter))
         return images
 
     @property
@@ -142,12 +139,6 @@ class VideoFile(VideoSource):
             )
             needed = _skipping_unneeded(stream, packets, wanted) if self._is_h264 else packets
             return {f.pts: f for f in decode_numbered(stream, needed) if f.pts in wanted}
-
-    def _to_rgb(self, frame: av.VideoFrame, converter: VideoReformatter) -> np.ndarray:
-        image = converter.reformat(frame, *self._stored_size, 'rgb24', threads=1).to_ndarray()
-        if self._turns:
-            return cv2.rotate(image, _ROTATIONS[self._turns])
-        return np.ascontiguousarray(image)
 
     def _damaged(self, frame: int) -> InputError:
         return InputError(f'{self.path}: is damaged; frame {frame} cannot be decoded')

@@ -1,84 +1,70 @@
-"""Frames that arrive at their own pace, whether or not anyone is ready for them."""
+"""Frames that arrive one by one, at their own pace."""
 
-import time
+from array import array
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
-from queue import Empty, Queue
+from queue import Empty, Full, Queue
 from threading import Thread
 
-import cv2
 import numpy as np
 
 from radnet_mm.errors import InputError
 from radnet_mm.video.in_memory import as_rgb
-from radnet_mm.video.locate import open_video
-from radnet_mm.video.writer import DEFAULT_FPS
+from radnet_mm.video.sampling import samples_per_frame
+from radnet_mm.video.timing import ASSUMED_FPS, Timing, timing_of
 
 _POLL_SECONDS = 0.05
 _CLOSING_SECONDS = 2.0
-
-
-def open_camera(source: int | str | Path) -> tuple[Iterator[np.ndarray], float | None]:
-    """Return the (H, W, 3) RGB frames and the rate of a camera's number, a device or a stream.
-
-    A video file is played at its own rate, as a camera would deliver it.
-    """
-    name = str(source)
-    if not name.isdecimal() and Path(name).is_file():
-        video = open_video(name)
-        return _paced(video.frames(), video.fps or DEFAULT_FPS), video.fps
-    capture = cv2.VideoCapture(int(name) if name.isdecimal() else name)
-    if not capture.isOpened():
-        raise InputError(f'camera {name}: cannot be opened. Is it connected, and not in use?')
-    fps = capture.get(cv2.CAP_PROP_FPS)
-    # Streams that do not know their rate report 0, or their clock's 90,000.
-    return _captured(capture), fps if 0 < fps < 1000 else None
-
-
-def _captured(capture: cv2.VideoCapture) -> Iterator[np.ndarray]:
-    try:
-        while (frame := capture.read()[1]) is not None:
-            yield cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
-    finally:
-        capture.release()
-
-
-def _paced(frames: Iterable[np.ndarray], fps: float) -> Iterator[np.ndarray]:
-    start = time.monotonic()
-    for number, frame in enumerate(frames):
-        time.sleep(max(start + number / fps - time.monotonic(), 0))
-        yield frame
+# Frames reach a clock in bursts, so their rate is taken over this many.
+_SMOOTHED_FRAMES = 8
 
 
 class LiveFeed:
-    """Reads frames on a thread. If too many are waiting, the oldest is dropped.
+    """Reads frames on a thread, and samples them by time as `at_rate` does a file's.
 
     Iterating starts the reading, and gives each frame with its number in the source.
 
     Args:
-        step: Only every `step`-th frame is wanted; the others do not count as dropped.
+        frames: Seconds from any origin, or None if unknown, each with its RGB frame.
+        fps: If given, it replaces those times.
+        model_fps: The rate to sample at. Frames that this leaves out do not count as dropped.
         max_waiting: The most frames that are held, which bounds both memory and delay.
+        can_wait: Whether the source is held up when that many are. If not, the oldest is dropped.
 
     Attributes:
         num_frames, dropped: How many frames have arrived, and how many wanted ones were lost.
+        times: The seconds from 0 of each frame that has arrived; empty if they are unknown.
     """
 
-    def __init__(self, frames: Iterable[np.ndarray], step: int = 1, max_waiting: int = 8) -> None:
+    def __init__(
+        self,
+        frames: Iterable[tuple[float | None, np.ndarray]],
+        fps: float | None = None,
+        model_fps: float | None = None,
+        max_waiting: int = 8,
+        can_wait: bool = False,
+    ) -> None:
         if max_waiting < 1:
             raise InputError(f'max_waiting is 1 or more, not {max_waiting}')
-        self.step = step
+        self._fps, self._model_fps, self._can_wait = fps, model_fps, can_wait
         self.num_frames = self.dropped = 0
-        self._waiting: Queue[tuple[int, np.ndarray]] = Queue(max_waiting)
+        self.times = array('d')
+        self._origin = self._owed = 0.0
+        self._waiting: Queue[tuple[int, np.ndarray, int]] = Queue(max_waiting)
         self._stopped = False
         self._error: Exception | None = None
         self._reader = Thread(target=self._read, args=(frames,), daemon=True)
+
+    def timing(self, num_frames: int) -> Timing:
+        """The times of the first frames."""
+        return timing_of(np.array(self.times[:num_frames]), self._fps)
 
     def __iter__(self) -> Iterator[tuple[int, np.ndarray]]:
         self._reader.start()
         while not self._stopped and (self._reader.is_alive() or not self._waiting.empty()):
             with suppress(Empty):
-                yield self._waiting.get(timeout=_POLL_SECONDS)
+                number, frame, copies = self._waiting.get(timeout=_POLL_SECONDS)
+                yield from [(number, frame)] * copies
         if self._error is not None:
             raise self._error
 
@@ -92,20 +78,47 @@ class LiveFeed:
         if self._reader.is_alive():
             self._reader.join(_CLOSING_SECONDS)
 
-    def _read(self, frames: Iterable[np.ndarray]) -> None:
+    def _read(self, frames: Iterable[tuple[float | None, np.ndarray]]) -> None:
         try:
-            for number, frame in enumerate(frames):
+            for number, (seconds, frame) in enumerate(frames):
                 if self._stopped:
                     return
+                if self._fps or seconds is not None:
+                    self._add_time(number / self._fps if self._fps else seconds or 0.0)
                 self.num_frames = number + 1
-                if number % self.step == 0:
-                    self._offer(number, as_rgb(frame))
+                if copies := self._copies():
+                    # An iterable may fill one array again and again.
+                    self._offer(
+                        (number, as_rgb(np.array(frame) if self._can_wait else frame), copies)
+                    )
         except Exception as error:  # Raised again on the thread that iterates.
             self._error = error
 
-    def _offer(self, number: int, frame: np.ndarray) -> None:
-        if self._waiting.full():
+    def _add_time(self, seconds: float) -> None:
+        if not self.times:
+            self._origin = seconds
+        elif seconds - self._origin <= self.times[-1]:  # The stream's clock has started again.
+            self._origin = seconds - self.times[-1] - self._interval()
+        self.times.append(seconds - self._origin)
+
+    def _interval(self) -> float:
+        recent = self.times[-_SMOOTHED_FRAMES - 1 :]
+        return (recent[-1] - recent[0]) / (len(recent) - 1) if len(recent) > 1 else 1 / ASSUMED_FPS
+
+    def _copies(self) -> int:
+        """How often the model should see the newest frame."""
+        if not self._model_fps or len(self.times) < 2:
+            return 1
+        self._owed += float(samples_per_frame(self._interval(), self._model_fps))
+        copies = int(self._owed + 1e-4)
+        self._owed -= copies
+        return copies
+
+    def _offer(self, item: tuple[int, np.ndarray, int]) -> None:
+        if self._waiting.full() and not self._can_wait:
             with suppress(Empty):
                 self._waiting.get_nowait()
                 self.dropped += 1
-        self._waiting.put((number, frame))
+        while not self._stopped:
+            with suppress(Full):
+                return self._waiting.put(item, timeout=_POLL_SECONDS)

@@ -4,6 +4,7 @@ Timestamps in real files are uneven, repeated, missing or guessed, so they never
 Each packet is stamped with its own number instead, which the decoder hands on to its frame.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -111,6 +112,9 @@ def index_packets(
     else:
         packets = order[np.array(shown)[order]]
 
+    # Some containers put several small frames in one block, whose position then names none of them.
+    sharing = Counter(key.position for key in keyframes)
+    keyframes = [key if sharing[key.position] == 1 else Keyframe(key.packet) for key in keyframes]
     frame_of = dict(zip(packets.tolist(), range(len(packets)), strict=True))
     starts = {0: Keyframe(0)} | {
         frame_of[key.packet]: key for key in keyframes if frame_of.get(key.packet, 0) > 0
@@ -125,7 +129,7 @@ def index_packets(
 
 def _timing(stream: VideoStream, pts: np.ndarray, dts: np.ndarray, packets: np.ndarray) -> Timing:
     """The times of the frames in `packets`, from every packet's timestamps, NaN where missing."""
-    if _is_raw(stream.container) and not stream.codec_context.framerate:
+    if is_raw(stream.container) and not stream.codec_context.framerate:
         return Timing()
     stamps = pts[packets]
     if not (np.diff(stamps) > 0).all():  # Guessed or missing. Frames are decoded at the same pace.
@@ -144,7 +148,7 @@ def _timing(stream: VideoStream, pts: np.ndarray, dts: np.ndarray, packets: np.n
     return timing_of(np.append(0, each.cumsum()), nominal)
 
 
-def _is_raw(container: av.container.Container) -> bool:
+def is_raw(container: av.container.Container) -> bool:
     """Whether the file is a bare stream, whose only times are those that its codec states."""
     return bool(container.format.flags & av.format.Flags.no_timestamps.value)
 
@@ -157,7 +161,7 @@ def _lasts_as_promised(
     container: InputContainer, stream: VideoStream, end: int, timing: Timing
 ) -> bool:
     """Whether any stream lasts as long as the header says. The video's `end` is in its ticks."""
-    if _is_raw(container) or not stream.time_base:
+    if is_raw(container) or not stream.time_base:
         return True
     # A frame takes at least a tick, and in AVI exactly one.
     promised = max((container.duration or 0) / av.time_base, stream.frames * stream.time_base)

@@ -1,62 +1,85 @@
-"""Showing a model only some of a video's frames, and carrying its results back to all of them."""
+"""Showing a model a video at its own rate, and carrying its results back to the video's frames."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, repeat
 
 import numpy as np
 
+from radnet_mm.geometry.interpolation import interpolate_boxes
 from radnet_mm.structures import Tube, VideoTubes
-from radnet_mm.video.source import VideoSource
+from radnet_mm.video.source import DerivedVideo, VideoSource
+from radnet_mm.video.timing import Timing
+
+# More copies of one picture would show a model nothing new.
+_MAX_REPEATS = 30
 
 
-def frame_step(fps: float | None, wanted_fps: float | None) -> int:
-    """The step that brings `fps` nearest to `wanted_fps`, or 1 if either is unknown.
+def samples_per_frame(seconds: np.ndarray | float, model_fps: float) -> np.ndarray:
+    """How often a model should see frames that last so long: 3 is thrice, 1/2 is every other one.
 
-    A whole step keeps the frames evenly spaced; uneven ones would look like jerky motion.
+    The ratios are whole, which keeps even frames even; any others would look like jerky motion.
     """
-    return max(round(fps / wanted_fps), 1) if fps and wanted_fps else 1
+    periods = np.multiply(seconds, model_fps)
+    repeats = np.ceil(periods.round(6) - 0.5).clip(1, _MAX_REPEATS)
+    return repeats / (1 / periods).round(6).round().clip(min=1)
 
 
-class EveryNthFrame(VideoSource):
-    """Frames 0, `step`, 2 `step` and so on of another source."""
+def at_rate(video: VideoSource, model_fps: float) -> VideoSource:
+    """The video as a model that learnt at `model_fps` should see it; itself if that is near."""
+    shares = samples_per_frame(np.diff(video.times), model_fps)
+    counts = np.diff(np.ceil(shares.cumsum() - 1e-4).astype(int), prepend=0)
+    return video if (counts == 1).all() else SampledVideo(video, counts)
 
-    def __init__(self, video: VideoSource, step: int) -> None:
-        self.path, self.width, self.height = video.path, video.width, video.height
-        self.fps = video.fps and video.fps / step
-        self._video, self._numbers = video, range(0, video.num_frames, step)
+
+class SampledVideo(DerivedVideo):
+    """Each frame of a source as many times as (T,) `counts` says, which may be none.
+
+    Attributes:
+        numbers: The source's number of each of these frames.
+    """
+
+    def __init__(self, source: VideoSource, counts: np.ndarray) -> None:
+        super().__init__(source)
+        self._counts, self.numbers = counts, np.arange(len(counts)).repeat(counts)
 
     @property
     def num_frames(self) -> int:
-        return len(self._numbers)
+        return len(self.numbers)
+
+    def _own_timing(self) -> Timing:
+        return Timing(self.num_frames / float(self.source.times[-1]))
 
     def frames(self) -> Iterator[np.ndarray]:
-        return islice(self._video.frames(), 0, None, self._numbers.step)
+        return chain.from_iterable(map(repeat, self.source.frames(), self._counts))
 
     def _read_sorted(self, indices: list[int]) -> list[np.ndarray]:
-        return list(self._video.read([self._numbers[index] for index in indices]))
+        return list(self.source.read(self.numbers[indices]))
 
-    def on_all_frames(self, found: VideoTubes) -> VideoTubes:
-        """Turn results on these frames into results on the whole video."""
-        step, num_frames = self._numbers.step, self._video.num_frames
-        if step == 1:
-            return found
-        tubes = [on_source_frames(tube, self._numbers, num_frames) for tube in found.tubes]
+    def on_source_frames(self, found: VideoTubes) -> VideoTubes:
+        """Turn results on these frames into results on the source's."""
+        tubes = [on_source_frames(t, self.numbers, self.source.num_frames) for t in found.tubes]
         rows = found.detections
         if rows is not None:
-            frames = (rows[:, :1] * step + np.arange(step)).ravel()
-            order = np.argsort(frames, kind='stable')[: np.count_nonzero(frames < num_frames)]
-            rows = rows[order // step]
-            rows[:, 0] = frames[order]
-        return VideoTubes(num_frames, tubes, found.width, found.height, self._video.fps, rows)
+            # A frame takes those of its middle copy, or else of the last frame that was seen.
+            seen = self._counts.cumsum() - self._counts // 2 - 1
+            rows = rows[np.argsort(rows[:, 0], kind='stable')]
+            starts, ends = (rows[:, 0].searchsorted(seen, side) for side in ('left', 'right'))
+            rows = rows[np.concatenate([*map(np.arange, starts, ends)])]
+            rows[:, 0] = np.arange(len(seen)).repeat(ends - starts)
+        return self.source.with_tubes(tubes, rows)
 
 
-def on_source_frames(tube: Tube, numbers: Sequence[int], num_frames: int) -> Tube:
-    """Interpolate a tube on sampled frames, which are the source's frames `numbers`.
+def on_source_frames(tube: Tube, numbers: Sequence[int] | np.ndarray, num_frames: int) -> Tube:
+    """Move a tube from sampled frames, which are the source's frames `numbers`, to the source's.
 
-    Its last box lasts until the next sampled frame, or else until `num_frames`.
+    Copies of a frame give their mean box. The last box lasts until the next sampled frame, or else
+    until `num_frames`.
     """
-    known = numbers[tube.start : tube.end]
-    frames = np.arange(known[0], numbers[tube.end] if tube.end < len(numbers) else num_frames)
-    boxes = np.stack([np.interp(frames, known, side) for side in tube.boxes.T], axis=1)
-    return replace(tube, start=known[0], boxes=boxes.astype(np.float32))
+    known, first, copies = np.unique(
+        numbers[tube.start : tube.end], return_index=True, return_counts=True
+    )
+    boxes = np.add.reduceat(tube.boxes, first) / copies[:, None]
+    end = max(numbers[tube.end] if tube.end < len(numbers) else num_frames, known[-1] + 1)
+    frames = np.arange(known[0], end)
+    return replace(tube, start=int(known[0]), boxes=interpolate_boxes(known, boxes, frames))

@@ -53,4 +53,4 @@ def check_rate(fps: float | None) -> None:
 @cache
 def state_assumed_rate(use: str, fps: float) -> None:
     """Tell the user, once for each use, what rate stands in for a missing one."""
-    logger.warning('Frames that have no rate are %s as if at %g a second.', use, fps)
+    logger.warning('Frames that have no rate are %s as if at %g a second; see --fps.', use, fps)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from typing import Any
 
 import av
 import numpy as np
@@ -11,8 +12,10 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from radnet_mm.errors import InputError
 from radnet_mm.files import atomic_output
+from radnet_mm.video.source import VideoSource
+from radnet_mm.video.timing import ASSUMED_FPS, state_assumed_rate
 
-DEFAULT_FPS = 25.0
+_TICKS_A_SECOND = 90_000
 _BT601_TAG = 6  # FFmpeg's AVCOL_SPC_SMPTE170M. Players guess the matrix of untagged video.
 
 
@@ -23,18 +26,22 @@ def video_writer(
     crf: int = 20,
     preset: str = 'veryfast',
     keyframe_interval: int = 50,
-) -> Iterator[Callable[[np.ndarray], None]]:
+    pixel_aspect: Fraction = Fraction(1),
+) -> Iterator[Callable[..., None]]:
     """Yield a function that appends a (H, W, 3) uint8 RGB frame to an MP4 file.
 
-    The file appears when the block ends without an error. Browsers need even sides, so an odd
-    side gains one repeated row or column at its end, which leaves box coordinates as they are.
+    The function's second argument, given for all frames or for none, is the frame's time in
+    seconds. The file appears when the block ends without an error. Browsers need even sides, so an
+    odd side gains one repeated row or column at its end, which leaves box coordinates as they are.
 
     Args:
-        fps: Frames a second; None means `DEFAULT_FPS`.
+        fps: Frames a second; None means `ASSUMED_FPS`.
         crf, preset: x264's quality (lower is better) and speed.
         keyframe_interval: Most frames between keyframes. Short ones make random clips cheap.
     """
-    rate = Fraction(fps or DEFAULT_FPS).limit_denominator(1001)
+    if not fps:
+        state_assumed_rate('written', ASSUMED_FPS)
+    rate = Fraction(fps or ASSUMED_FPS).limit_denominator(1001)
     with (
         atomic_output(path) as partial,
         av.open(
@@ -46,17 +53,20 @@ def video_writer(
         stream.pix_fmt = 'yuv420p'
         stream.codec_context.colorspace = _BT601_TAG
         stream.codec_context.color_range = ColorRange.MPEG
+        stream.codec_context.sample_aspect_ratio = pixel_aspect
         stream.codec_context.thread_type = 'FRAME'
         converter = VideoReformatter()
-        count = 0
+        count, tick = 0, -1
 
-        def write(image: np.ndarray) -> None:
-            nonlocal count
+        def write(image: np.ndarray, seconds: float | None = None) -> None:
+            nonlocal count, tick
             height, width = image.shape[:2]
             if height % 2 or width % 2:
                 image = np.pad(image, ((0, height % 2), (0, width % 2), (0, 0)), mode='edge')
             if count == 0:
                 stream.height, stream.width = image.shape[:2]
+                if seconds is not None:
+                    stream.codec_context.time_base = Fraction(1, _TICKS_A_SECOND)
             elif image.shape[:2] != (stream.height, stream.width):
                 raise InputError(f'{path}: frame {count} is not the size of the first frame')
             frame = converter.reformat(
@@ -66,7 +76,7 @@ def video_writer(
                 dst_color_range=ColorRange.MPEG,
                 threads=1,
             )
-            frame.pts = count
+            frame.pts = tick = max(tick + 1, round((seconds or 0) * _TICKS_A_SECOND))
             count += 1
             container.mux(stream.encode(frame))
 
@@ -74,6 +84,17 @@ def video_writer(
         if count == 0:
             raise InputError(f'{path}: there are no frames to write')
         container.mux(stream.encode(None))
+
+
+@contextmanager
+def writer_like(
+    path: str | os.PathLike[str], video: VideoSource, **quality: Any
+) -> Iterator[Callable[[np.ndarray], None]]:
+    """A `video_writer` for a changed copy of `video`, which keeps its times and pixel aspect."""
+    fps, uneven = video.timing
+    times = iter(() if uneven is None else uneven)
+    with video_writer(path, fps, pixel_aspect=video.pixel_aspect, **quality) as write:
+        yield lambda image: write(image, next(times, None))
 
 
 def write_video(

@@ -48,8 +48,9 @@ def preview_sheet(
 
 
 def _tile(annotations: TubeSet, name: str, video: VideoSource, number: int) -> np.ndarray:
-    scale = min(_TILE[0] / video.width, _TILE[1] / video.height)
-    width, height = (max(round(side * scale), 1) for side in (video.width, video.height))
+    shown = float(video.width * video.pixel_aspect), video.height
+    scale = min(_TILE[0] / shown[0], _TILE[1] / shown[1])
+    width, height = (max(round(side * scale), 1) for side in shown)
     frame = cv2.resize(video.read([number])[0], (width, height), interpolation=cv2.INTER_AREA)
     tubes = annotations.videos[name].resized(width, height).tubes
     tile = np.zeros((*_TILE[::-1], 3), np.uint8)

@@ -1,19 +1,23 @@
 """Tubes drawn on frames."""
 
 import colorsys
+import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
 import cv2
 import matplotlib
 import numpy as np
+from matplotlib.ft2font import FT2Font
 from PIL import Image, ImageDraw, ImageFont
 
 from radnet_mm.structures import Tube, VideoTubes
-from radnet_mm.video import VideoSource, video_writer
+from radnet_mm.video import VideoSource, writer_like
+from radnet_mm.video.source import DerivedVideo
 
 Color = tuple[int, ...]
 
@@ -24,6 +28,8 @@ RENDER_QUALITY: dict[str, Any] = {'crf': 23, 'preset': 'superfast'}
 _GOLDEN_RATIO = 0.618034
 _FONT = Path(matplotlib.get_data_path(), 'fonts/ttf/DejaVuSans.ttf')
 
+logger = logging.getLogger(__name__)
+
 
 def class_color(label: int) -> Color:
     """A light RGB colour that black text can be read on."""
@@ -31,17 +37,41 @@ def class_color(label: int) -> Color:
     return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(hue, 0.65, 1))
 
 
+@cache
+def _lettering(name: str, label: int) -> tuple[str, str]:
+    """What to write for a class, and a font that has those letters: its name, or its number."""
+    text = ' '.join(name.split())
+    for font in _fonts():
+        with suppress(OSError, RuntimeError):  # Not a font that FreeType reads.
+            face = FT2Font(font)
+            is_letters = face.scalable and 'Last Resort' not in face.family_name
+            if is_letters and all(face.get_char_index(ord(letter)) for letter in text):
+                return text, font
+    logger.warning('#%d in the picture is %s, whose letters no installed font has.', label, text)
+    return f'#{label}', str(_FONT)
+
+
+def _fonts() -> Iterator[str]:
+    yield str(_FONT)
+    from matplotlib.font_manager import findSystemFonts  # Slow, and seldom needed.
+
+    yield from sorted(findSystemFonts())
+
+
 @lru_cache(maxsize=256)
-def _caption(text: str, color: Color, size: int) -> np.ndarray:
+def _caption(text: str, font_file: str, color: Color, size: int) -> np.ndarray:
     """Text on its plate. OpenCV's own fonts lack accents."""
-    font = ImageFont.truetype(str(_FONT), size)
-    text = ' '.join(text.split())
+    font = ImageFont.truetype(font_file, size)
     plate = Image.new('RGB', (round(font.getlength(text)) + 4, sum(font.getmetrics())), color)
     ImageDraw.Draw(plate).text((2, 0), text, fill=(0, 0, 0), font=font)
     return np.asarray(plate)
 
 
-def _draw_box(image: np.ndarray, box: np.ndarray, text: str, is_truth: bool, color: Color) -> None:
+def _draw_box(image: np.ndarray, box: np.ndarray, tube: Tube, name: str) -> None:
+    is_truth = tube.score is None
+    color = TRUTH_COLOR if is_truth else class_color(tube.label)
+    text, font = _lettering(name, tube.label)
+    text += '' if is_truth else f' {tube.score:.2f}'
     height, width = image.shape[:2]
     x1, y1, x2, y2 = np.clip(box, 0, [width - 1, height - 1] * 2).round().astype(int).tolist()
     side = min(height, width)
@@ -49,7 +79,7 @@ def _draw_box(image: np.ndarray, box: np.ndarray, text: str, is_truth: bool, col
     if is_truth:  # White alone is lost on a bright ground.
         cv2.rectangle(image, (x1, y1), (x2, y2), (0, 0, 0), thickness + 1)
     cv2.rectangle(image, (x1, y1), (x2, y2), color, thickness)
-    plate = _caption(text, color, max(side // 32, 11))[:height, :width]
+    plate = _caption(text, font, color, max(side // 32, 11))[:height, :width]
     # Truth is captioned below its box and detections above, so that a good match hides neither.
     top = min(max(y2 if is_truth else y1 - len(plate), 0), height - len(plate))
     left = min(x1, width - plate.shape[1])
@@ -67,11 +97,7 @@ def draw_frame(
     image = frame.copy()
     present = [tube for tube in tubes if tube.start <= number < tube.end]
     for tube in sorted(present, key=lambda tube: -np.inf if tube.score is None else tube.score):
-        box, name = tube.boxes[number - tube.start], classes[tube.label]
-        if tube.score is None:
-            _draw_box(image, box, name, True, TRUTH_COLOR)
-        else:
-            _draw_box(image, box, f'{name} {tube.score:.2f}', False, class_color(tube.label))
+        _draw_box(image, tube.boxes[number - tube.start], tube, classes[tube.label])
     return image
 
 
@@ -88,6 +114,47 @@ def draw_frames(
         yield draw_frame(frame, number, active, classes)
 
 
+class DrawnVideo(DerivedVideo):
+    """A video with tubes drawn in as it is read; also a sequence of (H, W, 3) RGB frames.
+
+    Args:
+        layers: Results, annotations or both, each rescaled from the size that it states.
+        min_score: Detections that score less are left out.
+    """
+
+    def __init__(
+        self,
+        video: VideoSource,
+        layers: Iterable[VideoTubes],
+        classes: Sequence[str],
+        min_score: float,
+    ) -> None:
+        super().__init__(video)
+        self._classes = classes
+        self._tubes = [
+            tube
+            for layer in layers
+            for tube in layer.resized(video.width, video.height).tubes
+            if tube.score is None or tube.score >= min_score
+        ]
+
+    def frames(self) -> Iterator[np.ndarray]:
+        return draw_frames(self.source.frames(), self._tubes, self._classes)
+
+    __iter__ = frames
+
+    def __len__(self) -> int:
+        return self.num_frames
+
+    def __getitem__(self, index: int | slice) -> np.ndarray:
+        numbers = range(self.num_frames)[index]
+        return self.read([numbers])[0] if isinstance(numbers, int) else self.read(numbers)
+
+    def _read_sorted(self, indices: list[int]) -> list[np.ndarray]:
+        frames = zip(self.source.read(indices), indices, strict=True)
+        return [draw_frame(frame, number, self._tubes, self._classes) for frame, number in frames]
+
+
 def render_video(
     path: str | os.PathLike[str],
     video: VideoSource,
@@ -95,21 +162,11 @@ def render_video(
     classes: Sequence[str],
     min_score: float = 0.3,
 ) -> None:
-    """Write `video` as an MP4 with tubes drawn in.
-
-    Args:
-        layers: Results, annotations or both, each rescaled from the size that it states.
-        min_score: Detections that score less are left out.
+    """Write a `DrawnVideo` as an MP4 with the times and the shape of `video`.
 
     Example:
         >>> render_video('seen.mp4', open_video('match.mp4'), [truth, found], classes)
     """
-    tubes = [
-        tube
-        for layer in layers
-        for tube in layer.resized(video.width, video.height).tubes
-        if tube.score is None or tube.score >= min_score
-    ]
-    with video_writer(path, video.fps, **RENDER_QUALITY) as write:
-        for frame in draw_frames(video.frames(), tubes, classes):
+    with writer_like(path, video, **RENDER_QUALITY) as write:
+        for frame in DrawnVideo(video, layers, classes, min_score):
             write(frame)

@@ -5,12 +5,17 @@ import numpy as np
 from radnet_mm.apis.gating import detect_within, frame_spans
 from radnet_mm.structures import Tube, VideoTubes
 from radnet_mm.video import open_video, write_video
+from radnet_mm.video.in_memory import FramesInMemory
 from tests.footage import white_box, white_extent
 
 
 def test_parts_are_widened_merged_and_clipped():
     times = np.array([[5, 6], [0, 1], [1.5, 2], [1.6, 1.7], [9.5, 20], [30, 40]])
-    assert frame_spans(times, 0.5, 10, 100) == [[0, 25], [45, 65], [90, 100]]
+    assert frame_spans(times, 0.5, FramesInMemory(np.zeros((100, 1, 1, 3), np.uint8), 10)) == [
+        [0, 25],
+        [45, 65],
+        [90, 100],
+    ]
 
 
 def test_only_proposed_frames_are_seen_and_tubes_keep_the_videos_numbers(tmp_path):

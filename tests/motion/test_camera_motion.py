@@ -14,7 +14,7 @@ from radnet_mm.motion.shake import ShakenVideo, seed_of
 from radnet_mm.structures import Tube, VideoTubes
 from radnet_mm.video import locate_videos, open_video, write_video
 from reference.camera_motion import plain_rank
-from tests.footage import panning, texture, write_annotations
+from tests.footage import encode, panning, texture, write_annotations
 
 JERKS = np.array([0, 1, 6, 7, 12, 13, 18, 19, 24, 25])
 
@@ -61,16 +61,19 @@ def test_steady_pan_ranks_below_mild_jitter(tmp_path):
     assert pan.stabilisation_rank == pytest.approx(6 * 19 / 20, rel=0.05)
 
 
-def test_repeated_frames_can_be_kept_from_making_a_pan_look_shaky(tmp_path, capsys):
-    film(tmp_path / 'v.mp4', moved(np.repeat(range(0, 36, 6), [2, 1, 3, 2, 1, 2])))
-    ranks = []
-    for options in ([], ['--skip-repeats']):
-        main(['camera_motion', str(tmp_path / 'v.mp4'), '--out', str(tmp_path / 'r.csv'), *options])
-        ranks.append(read_ranks(tmp_path / 'r.csv')['v'])
-        assert ('see --skip-repeats' in capsys.readouterr().out) == (not options)
-        assert (tmp_path / 'r.csv').read_text().endswith(',5,no\n')
-    assert ranks[0] > 3 > 0.1 > ranks[1]
+def test_repeated_frames_do_not_make_a_pan_look_shaky(tmp_path):
+    video = film(tmp_path / 'v.mp4', moved(np.repeat(range(0, 36, 6), [2, 1, 3, 2, 1, 2])))
+    main(['camera_motion', str(tmp_path / 'v.mp4'), '--out', str(tmp_path / 'r.csv')])
+    assert (tmp_path / 'r.csv').read_text().endswith(',5,no\n')
+    as_published = measure_camera_motion(video, keep_repeats=True).rank
+    assert as_published > 3 > 0.1 > read_ranks(tmp_path / 'r.csv')['v']
     assert not CameraMotion(np.array([0, 0, 0, 0, 5, 5, 0, 0, 0, 0, 0, 0, 0, 5, 5])).repeats.any()
+
+
+def test_dropped_frames_do_not_make_a_pan_look_shaky(tmp_path):
+    ticks = np.array([0, 1, 2, 4, 5, 6, 8, 9, 10, 11])
+    video = open_video(encode(tmp_path / 'v.mp4', moved(3 * ticks), ticks=ticks))
+    assert measure_camera_motion(video).rank < 0.2
 
 
 def test_actors_are_masked_by_annotations_tubes_or_detections(tmp_path):

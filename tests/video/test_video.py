@@ -10,7 +10,7 @@ import pytest
 from radnet_mm.errors import InputError
 from radnet_mm.video import VideoFile, find_videos, locate_videos, open_video, write_video
 from radnet_mm.video.cache import CachedVideo, cached
-from tests.footage import encode, panning, white_box, white_extent, write_frames
+from tests.footage import encode, panning, write_frames
 
 COUNT = 45
 B_FRAMES = {'x264-params': 'keyint=12:bframes=3:b-adapt=0:scenecut=0'}
@@ -31,6 +31,8 @@ ENCODINGS = {
     'ten-bit.mp4': dict(options=B_FRAMES, pix_fmt='yuv422p10le'),
     'hevc.mp4': dict(codec='libx265', options={'x265-params': 'keyint=12:log-level=none'}),
     'mpeg2.mpg': dict(codec='mpeg2video', options={'g': '12', 'bf': '2'}),
+    'small-frames.wmv': dict(codec='wmv2', options={'g': '4', 'qmin': '31'}),
+    'small-frames.mpg': dict(codec='mpeg1video', options={'g': '4', 'qmin': '31'}),
     'vp8.webm': dict(codec='libvpx', options={'g': '12', 'auto-alt-ref': '1'}),
     'vp9.webm': dict(codec='libvpx-vp9', options={'g': '12', 'cpu-used': '8'}),
 }
@@ -48,6 +50,9 @@ def test_seeking_and_reading_on_give_the_frames_of_a_plain_decode(tmp_path, name
     video = pickle.loads(pickle.dumps(open_video(path)))
     assert video.num_frames == len(expected) == (COUNT - 5 if name == 'trimmed.mp4' else COUNT)
     np.testing.assert_array_equal(list(video.frames()), expected)
+    ticks = UNEVEN - UNEVEN[0] if name.startswith('uneven') else np.arange(len(expected))
+    np.testing.assert_allclose(video.times[:-1], ticks / 25, atol=1e-6)
+    assert video.damage is None
     for number in range(video.num_frames):
         np.testing.assert_array_equal(video.read([number])[0], expected[number], str(number))
     for picks in np.random.default_rng(0).integers(0, len(expected), (5, 4)):
@@ -89,16 +94,6 @@ def test_real_phone_videos_are_turned_as_opencv_turns_them(shared, name):
     capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # Not the default in every version.
     expected = capture.read()[1][..., ::-1]
     assert cv2.absdiff(open_video(path).read([0])[0], expected).mean() < 3
-
-
-@pytest.mark.parametrize('turn', [90, 180, -90])
-def test_display_rotation(tmp_path, turn):
-    frames, _ = white_box(3)
-    video = open_video(encode(tmp_path / 'phone.mov', frames, turn=turn))
-    upright = np.rot90(frames[2], turn // 90)
-    assert (video.height, video.width) == upright.shape[:2]
-    for frame in (video.read([2])[0], list(video.frames())[2]):
-        np.testing.assert_array_equal(white_extent(frame), white_extent(upright))
 
 
 def test_odd_grey_video_with_an_awkward_name(tmp_path, monkeypatch):

@@ -35,3 +35,10 @@ def test_rendering_rescales_and_leaves_out_weak_tubes(tmp_path):
     strong, weak = open_video(tmp_path / 'out.mp4').frames()
     assert strong[35, 50].max() > 150 > strong[65, 100].max()
     assert weak.max() < 30
+
+
+def test_a_name_that_no_font_has_is_drawn_as_its_number(caplog):
+    name, tubes = '\U000e1234\U000e1235', [tube(1, 0, 1, 0.5)]  # Unassigned code points.
+    drawn, numbered = (draw_frame(BLACK, 0, tubes, ['', each]) for each in (name, '#1'))
+    np.testing.assert_array_equal(drawn, numbered)
+    assert f'#1 in the picture is {name}' in caplog.text

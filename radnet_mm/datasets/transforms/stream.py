@@ -1,5 +1,6 @@
 """A whole video as one lazy test sample."""
 
+import copy
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat
@@ -13,12 +14,20 @@ from radnet_mm.datasets.transforms.decode import source_in
 from radnet_mm.datasets.transforms.modality import Modality, resized_flow, stack_channels
 from radnet_mm.motion.shake import ShakenVideo, seed_of, strength_value
 from radnet_mm.registry import TRANSFORMS
+from radnet_mm.structures import VideoTubes
 from radnet_mm.video import VideoSource
 from radnet_mm.video.flow import DEFAULT_METHOD, with_flow
+from radnet_mm.video.sampling import SampledVideo, at_rate
+from radnet_mm.video.timing import state_assumed_rate
 
 
 class FrameStream:
-    """A video that is decoded and transformed only as it is read. It can be pickled."""
+    """A video that is decoded and transformed only as it is read. It can be pickled.
+
+    Attributes:
+        source: The video as it was given.
+        video: Its frames as the model sees them, at `model_fps` if that is given.
+    """
 
     def __init__(
         self,
@@ -26,9 +35,20 @@ class FrameStream:
         transform: Callable[[dict], dict],
         modality: Modality | None = None,
         stored_flow: VideoSource | None = None,
+        model_fps: float | None = None,
     ) -> None:
-        self.video, self.transform = video, transform
-        self.modality, self.stored_flow = modality or Modality(), stored_flow
+        self.source, self.transform, self.modality = video, transform, modality or Modality()
+        if model_fps and not video.fps:
+            state_assumed_rate('shown to the model', model_fps)
+        self.video = at_rate(video, model_fps) if model_fps and video.fps else video
+        # Stored flow is the motion between the source's frames.
+        self.stored_flow = stored_flow if self.video is video else None
+
+    def on_source_frames(self, found: VideoTubes) -> VideoTubes:
+        """Turn results on the frames of `video` into results on those of `source`."""
+        if isinstance(self.video, SampledVideo) and self.video is not self.source:
+            return self.video.on_source_frames(found)
+        return self.source.with_tubes(found.tubes, found.detections)
 
     def chunks(self, size: int) -> Iterator[np.ndarray]:
         """Yield the transformed frames in order, as (at most `size`, H, W, C) uint8."""
@@ -77,9 +97,9 @@ class FrameStream:
 class StreamVideo(BaseTransform):
     """Pack a video for testing without decoding it.
 
-    Reads `video` or `filename`, and `video_name`, `flow` and `gt_tubes` if present. `inputs` is a
-    `FrameStream`; `data_samples` holds `gt_tubes` and the metainfo `video_name`, `ori_shape`,
-    `num_frames` and `fps`.
+    Reads `video` or `filename`, and `video_name`, `flow`, `gt_tubes` and `model_fps`, the rate that
+    the model learnt at, if present. `inputs` is a `FrameStream`; `data_samples` holds `gt_tubes`
+    and the source's metainfo `video_name`, `ori_shape`, `num_frames` and `fps`.
 
     Args:
         transforms: Applied to each frame and flow image, such as `mmaction.Resize`. They must
@@ -105,6 +125,9 @@ class StreamVideo(BaseTransform):
     def transform(self, results: dict) -> dict:
         video, truth = source_in(results), results.get('gt_tubes')
         name = results.get('video_name', video.path.stem)
+        if truth and not video.fps:  # Labels may know the rate of a frame folder.
+            video = copy.copy(video)
+            video.fps = truth.fps
         stored_flow = None if self.shake else self.modality.stored_flow(results)
         if self.shake:
             video = ShakenVideo(video, self.shake, seed_of(name, self.shake_seed))
@@ -119,5 +142,7 @@ class StreamVideo(BaseTransform):
         )
         if truth is not None:
             sample.gt_tubes = truth
-        stream = FrameStream(video, self.transforms, self.modality, stored_flow)
+        stream = FrameStream(
+            video, self.transforms, self.modality, stored_flow, results.get('model_fps')
+        )
         return {'inputs': stream, 'data_samples': sample}

@@ -137,7 +137,7 @@ class TubeDetector(BaseModel):
             if self.relabels and (recognizer := self._fast_copy().recognizer):
                 with self.autocast():
                     found = recognizer.relabel(video.video, found, self.linker.min_score)
-            sample.pred_tubes = found
+            sample.pred_tubes = video.on_source_frames(found)
         return data_samples
 
     def detect(

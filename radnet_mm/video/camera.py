@@ -1,0 +1,93 @@
+"""Cameras and streams, as frames with the times at which they were taken."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+
+from radnet_mm.errors import InputError
+from radnet_mm.video.locate import open_video
+from radnet_mm.video.packets import is_raw
+from radnet_mm.video.picture import Display
+from radnet_mm.video.source import VideoSource
+
+#: Seconds from any origin, and a (H, W, 3) RGB frame.
+TimedFrame = tuple[float, np.ndarray]
+
+_SILENT_SECONDS = 10.0
+
+
+def open_camera(source: int | str | Path) -> Iterator[TimedFrame]:
+    """Open a camera's number, a device, a pipe or a stream's address.
+
+    A video file is played at its own pace, as a camera would deliver it. Only it and a pipe have
+    an end; when any other source stops, the frames raise an `InputError`.
+    """
+    name = str(source)
+    if not name.isdecimal() and Path(name).is_file():
+        return _played(open_video(name))
+    failure = f'camera {name}: cannot be opened. Is it connected, and not in use?'
+    if name.isdecimal() or Path(name).is_char_device():
+        capture = cv2.VideoCapture(int(name) if name.isdecimal() else name)
+        if not capture.isOpened():
+            raise InputError(failure)
+        return _captured(capture, name)
+    timeout = None if Path(name).is_fifo() else _SILENT_SECONDS
+    try:
+        # Frames that are read ahead to guess a rate would all seem to arrive at once.
+        container = av.open(name, 'r', options={'fpsprobesize': '0'}, timeout=timeout)
+    except av.FFmpegError as error:
+        raise InputError(f'{failure} ({error.strerror})') from error
+    return _streamed(container, name)
+
+
+def _played(video: VideoSource) -> Iterator[TimedFrame]:
+    start = time.monotonic()
+    for seconds, frame in zip(video.times.tolist(), video.frames()):
+        time.sleep(max(start + seconds - time.monotonic(), 0))
+        yield seconds, frame
+    if video.damage:
+        raise InputError(video.damage)
+
+
+def _captured(capture: cv2.VideoCapture, name: str) -> Iterator[TimedFrame]:
+    try:
+        while (frame := capture.read()[1]) is not None:
+            yield time.monotonic(), cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
+    finally:
+        capture.release()
+    raise _cut(name)
+
+
+def _streamed(container: InputContainer, name: str) -> Iterator[TimedFrame]:
+    converter, display = VideoReformatter(), None
+    with container:
+        if (stream := container.streams.best('video')) is None:
+            raise InputError(f'camera {name}: has no video')
+        # FFmpeg makes up 25 frames a second for a stream that has no times, such as MJPEG.
+        is_timed, has_end = not is_raw(container), container.duration or Path(name).is_fifo()
+        try:
+            for packet in container.demux(stream):
+                try:
+                    frames = packet.decode()
+                except av.InvalidDataError:  # A network loses packets, and the stream recovers.
+                    continue
+                for frame in frames:
+                    assert isinstance(frame, av.VideoFrame)
+                    display = display or Display(frame, name)
+                    # A frame with no timestamp is placed by `LiveFeed`, after the one before.
+                    seconds = (frame.time or 0.0) if is_timed else time.monotonic()
+                    yield seconds, display.picture(frame, converter)
+        except av.FFmpegError as error:
+            raise _cut(name) from error
+    if not has_end:
+        raise _cut(name)
+
+
+def _cut(name: str) -> InputError:
+    return InputError(f'camera {name}: stopped sending. Check its connection, and start again.')
