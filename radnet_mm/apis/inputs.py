@@ -58,9 +58,7 @@ def opened(video: Video, fps: float | None = None) -> VideoSource:
     if isinstance(video, VideoSource):
         source = copy.copy(video)
     elif isinstance(video, Iterable) and getattr(video, 'ndim', 4) == 4:
-        source = FramesInMemory(
-            video if isinstance(video, np.ndarray | Sequence) else _gathered(video)
-        )
+        source = FramesInMemory(_gathered(video) if isinstance(video, Iterator) else list(video))
     else:
         got = getattr(video, 'shape', type(video).__name__)
         raise InputError(f'A video is a path, or (N, H, W, 3) RGB uint8 frames; got {got}')

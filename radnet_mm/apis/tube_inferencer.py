@@ -52,7 +52,7 @@ class RADNetInferencer(BaseInferencer):
         weights: A checkpoint's path, URL or `hf://` address. No code in it is run.
         device: By default a GPU, if there is one.
         trim: Whether tubes are cut to where their action is.
-        match_fps: Whether to skip or repeat frames, to bring video to the training videos' rate.
+        match_fps: Whether to skip or add frames, to bring video to the training videos' rate.
         frame_detections: Whether to keep each frame's detections too, as frame-mAP wants.
         cfg_options: Settings to change, such as `{'model.linker.min_length': 5}`.
 

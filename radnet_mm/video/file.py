@@ -152,7 +152,10 @@ def _packets_from(
         return whole_packets(container, stream)
     if keyframe.timestamp is None or keyframe.position is None:
         return islice(whole_packets(container, stream), keyframe.packet - 1, None)
-    container.seek(keyframe.timestamp, stream=stream)
+    try:
+        container.seek(keyframe.timestamp, stream=stream)
+    except av.FFmpegError:
+        return iter(())
     packets = whole_packets(container, stream)
     for packet in packets:
         if packet.pos == keyframe.position and packet.is_keyframe:

@@ -10,7 +10,7 @@ import numpy as np
 
 from radnet_mm.errors import InputError
 from radnet_mm.video.in_memory import as_rgb
-from radnet_mm.video.sampling import samples_per_frame
+from radnet_mm.video.sampling import faded, samples_per_frame
 from radnet_mm.video.timing import ASSUMED_FPS, Timing, timing_of
 
 _POLL_SECONDS = 0.05
@@ -61,10 +61,15 @@ class LiveFeed:
 
     def __iter__(self) -> Iterator[tuple[int, np.ndarray]]:
         self._reader.start()
+        last = None
         while not self._stopped and (self._reader.is_alive() or not self._waiting.empty()):
             with suppress(Empty):
-                number, frame, copies = self._waiting.get(timeout=_POLL_SECONDS)
-                yield from [(number, frame)] * copies
+                number, frame, samples = self._waiting.get(timeout=_POLL_SECONDS)
+                if last is not None and last[1].shape == frame.shape:
+                    for step in range(1, samples):
+                        yield last[0], faded(last[1], frame, step / samples)
+                last = number, frame
+                yield last
         if self._error is not None:
             raise self._error
 
@@ -86,11 +91,9 @@ class LiveFeed:
                 if self._fps or seconds is not None:
                     self._add_time(number / self._fps if self._fps else seconds or 0.0)
                 self.num_frames = number + 1
-                if copies := self._copies():
-                    # An iterable may fill one array again and again.
-                    self._offer(
-                        (number, as_rgb(np.array(frame) if self._can_wait else frame), copies)
-                    )
+                if samples := self._samples():
+                    own = np.array(frame) if self._can_wait else frame  # It may be filled again.
+                    self._offer((number, as_rgb(own), samples))
         except Exception as error:  # Raised again on the thread that iterates.
             self._error = error
 
@@ -105,14 +108,14 @@ class LiveFeed:
         recent = self.times[-_SMOOTHED_FRAMES - 1 :]
         return (recent[-1] - recent[0]) / (len(recent) - 1) if len(recent) > 1 else 1 / ASSUMED_FPS
 
-    def _copies(self) -> int:
-        """How often the model should see the newest frame."""
+    def _samples(self) -> int:
+        """How many pictures the model is due, of which the newest frame is the last."""
         if not self._model_fps or len(self.times) < 2:
             return 1
         self._owed += float(samples_per_frame(self._interval(), self._model_fps))
-        copies = int(self._owed + 1e-4)
-        self._owed -= copies
-        return copies
+        samples = int(self._owed + 1e-4)
+        self._owed -= samples
+        return samples
 
     def _offer(self, item: tuple[int, np.ndarray, int]) -> None:
         if self._waiting.full() and not self._can_wait:

@@ -25,6 +25,7 @@ VIDEO_SUFFIXES = (
 _MEDIA_TYPES = mimetypes.MimeTypes()  # Python's own table, the same on every system.
 # FFmpeg also opens single pictures, playlists and text as video.
 _NOT_VIDEO_FORMATS = ('image2', '_pipe', 'hls', 'dash', 'concat', 'tty', 'bin', 'adf', 'idf')
+_PROBED_BYTES = 1 << 15  # FFmpeg would search a megabyte of every file that is no video.
 
 
 def open_video(path: str | os.PathLike[str], fps: float | None = None) -> VideoSource:
@@ -49,7 +50,8 @@ def _is_video(file: os.DirEntry[str]) -> bool:
     if is_image(file.name) or kind.startswith(('text', 'image')) or not file.is_file():
         return False
     try:
-        with av.open(str(Path(file).absolute()), 'r', metadata_errors='ignore') as container:
+        path, options = str(Path(file).absolute()), {'formatprobesize': str(_PROBED_BYTES)}
+        with av.open(path, 'r', options=options, metadata_errors='ignore') as container:
             return not container.format.name.endswith(_NOT_VIDEO_FORMATS) and any(
                 stream.codec_context
                 and stream.width

@@ -24,6 +24,7 @@ _TIMED_CONTAINERS = ('mov', 'matroska', 'mpegts', 'flv')
 _MPEG4_PLACEHOLDER_BYTES = 19
 # No codec shows a frame further than this from where it is stored.
 _MAX_REORDERING = 32
+_NO_TIMESTAMPS = 0x80  # FFmpeg's AVFMT_NOTIMESTAMPS.
 # A header may claim this much more than a whole file holds, and two frames besides.
 _DURATION_SLACK_SECONDS = 0.25
 
@@ -80,7 +81,8 @@ def index_packets(
     decode_all: Callable[[], Iterable[av.VideoFrame]],
 ) -> PacketIndex:
     """Index a freshly opened stream: from its packets where that is exact, else by `decode_all`."""
-    keyframes, times, decode_times, shown = [], [], [], []
+    times: list[int | None] = []
+    keyframes, decode_times, shown = [], [], []
     smallest, end, is_whole = np.inf, 0, True
     for packet in container.demux(stream):
         is_whole &= not packet.is_corrupt
@@ -150,7 +152,7 @@ def _timing(stream: VideoStream, pts: np.ndarray, dts: np.ndarray, packets: np.n
 
 def is_raw(container: av.container.Container) -> bool:
     """Whether the file is a bare stream, whose only times are those that its codec states."""
-    return bool(container.format.flags & av.format.Flags.no_timestamps.value)
+    return bool(container.format.flags & _NO_TIMESTAMPS)
 
 
 def _end_of(packet: av.Packet) -> int:
@@ -164,7 +166,9 @@ def _lasts_as_promised(
     if is_raw(container) or not stream.time_base:
         return True
     # A frame takes at least a tick, and in AVI exactly one.
-    promised = max((container.duration or 0) / av.time_base, stream.frames * stream.time_base)
+    promised = max(
+        (container.duration or 0) / av.time_base, float(stream.frames * stream.time_base)
+    )
     least = promised - _DURATION_SLACK_SECONDS - 2 / (timing.fps or 1)
     if end * stream.time_base >= least:
         return True

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, repeat
+from itertools import chain, pairwise
 
+import cv2
 import numpy as np
 
 from radnet_mm.geometry.interpolation import interpolate_boxes
@@ -11,8 +12,8 @@ from radnet_mm.structures import Tube, VideoTubes
 from radnet_mm.video.source import DerivedVideo, VideoSource
 from radnet_mm.video.timing import Timing
 
-# More copies of one picture would show a model nothing new.
-_MAX_REPEATS = 30
+# More samples of one frame would show a model nothing new.
+_MAX_SAMPLES = 30
 
 
 def samples_per_frame(seconds: np.ndarray | float, model_fps: float) -> np.ndarray:
@@ -21,19 +22,24 @@ def samples_per_frame(seconds: np.ndarray | float, model_fps: float) -> np.ndarr
     The ratios are whole, which keeps even frames even; any others would look like jerky motion.
     """
     periods = np.multiply(seconds, model_fps)
-    repeats = np.ceil(periods.round(6) - 0.5).clip(1, _MAX_REPEATS)
-    return repeats / (1 / periods).round(6).round().clip(min=1)
+    samples = np.ceil(periods.round(6) - 0.5).clip(1, _MAX_SAMPLES)
+    return samples / (1 / periods).round(6).round().clip(min=1)
+
+
+def faded(frame: np.ndarray, following: np.ndarray, fraction: float) -> np.ndarray:
+    """A picture that far from a frame to the next. Plain copies would show its actors as still."""
+    return cv2.addWeighted(frame, 1 - fraction, following, fraction, 0) if fraction else frame
 
 
 def at_rate(video: VideoSource, model_fps: float) -> VideoSource:
     """The video as a model that learnt at `model_fps` should see it; itself if that is near."""
-    shares = samples_per_frame(np.diff(video.times), model_fps)
-    counts = np.diff(np.ceil(shares.cumsum() - 1e-4).astype(int), prepend=0)
+    samples = samples_per_frame(np.diff(video.times), model_fps)
+    counts = np.diff(np.ceil(samples.cumsum() - 1e-4).astype(int), prepend=0)
     return video if (counts == 1).all() else SampledVideo(video, counts)
 
 
 class SampledVideo(DerivedVideo):
-    """Each frame of a source as many times as (T,) `counts` says, which may be none.
+    """Each frame of a source as often as (T,) `counts` says: never, once, or fading into the next.
 
     Attributes:
         numbers: The source's number of each of these frames.
@@ -51,18 +57,25 @@ class SampledVideo(DerivedVideo):
         return Timing(self.num_frames / float(self.source.times[-1]))
 
     def frames(self) -> Iterator[np.ndarray]:
-        return chain.from_iterable(map(repeat, self.source.frames(), self._counts))
+        pairs = pairwise(chain(self.source.frames(), [None]))
+        for (frame, following), count in zip(pairs, self._counts.tolist(), strict=True):
+            assert frame is not None
+            for step in range(count):
+                yield frame if following is None else faded(frame, following, step / count)
 
     def _read_sorted(self, indices: list[int]) -> list[np.ndarray]:
-        return list(self.source.read(self.numbers[indices]))
+        numbers = self.numbers[indices]
+        fractions = (indices - self.numbers.searchsorted(numbers)) / self._counts[numbers]
+        following = np.minimum(numbers + (fractions > 0), len(self._counts) - 1)
+        return list(map(faded, *np.split(self.source.read([*numbers, *following]), 2), fractions))
 
     def on_source_frames(self, found: VideoTubes) -> VideoTubes:
         """Turn results on these frames into results on the source's."""
         tubes = [on_source_frames(t, self.numbers, self.source.num_frames) for t in found.tubes]
         rows = found.detections
         if rows is not None:
-            # A frame takes those of its middle copy, or else of the last frame that was seen.
-            seen = self._counts.cumsum() - self._counts // 2 - 1
+            # A frame takes those of its own picture, or else of the last one that was seen.
+            seen = self._counts.cumsum() - self._counts.clip(min=1)
             rows = rows[np.argsort(rows[:, 0], kind='stable')]
             starts, ends = (rows[:, 0].searchsorted(seen, side) for side in ('left', 'right'))
             rows = rows[np.concatenate([*map(np.arange, starts, ends)])]
@@ -73,13 +86,11 @@ class SampledVideo(DerivedVideo):
 def on_source_frames(tube: Tube, numbers: Sequence[int] | np.ndarray, num_frames: int) -> Tube:
     """Move a tube from sampled frames, which are the source's frames `numbers`, to the source's.
 
-    Copies of a frame give their mean box. The last box lasts until the next sampled frame, or else
-    until `num_frames`.
+    Its last box lasts until the next sampled frame, or else until `num_frames`.
     """
-    known, first, copies = np.unique(
-        numbers[tube.start : tube.end], return_index=True, return_counts=True
-    )
-    boxes = np.add.reduceat(tube.boxes, first) / copies[:, None]
+    known, first = np.unique(numbers[tube.start : tube.end], return_index=True)
+    if tube.start and numbers[tube.start - 1] == known[0] and len(known) > 1:
+        known, first = known[1:], first[1:]  # It began while that frame was fading.
     end = max(numbers[tube.end] if tube.end < len(numbers) else num_frames, known[-1] + 1)
-    frames = np.arange(known[0], end)
-    return replace(tube, start=int(known[0]), boxes=interpolate_boxes(known, boxes, frames))
+    boxes = interpolate_boxes(known, tube.boxes[first], np.arange(known[0], end))
+    return replace(tube, start=int(known[0]), boxes=boxes)

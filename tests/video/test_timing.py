@@ -85,23 +85,26 @@ def test_uneven_times_reach_parts_and_copies(tmp_path):
 
 @pytest.mark.parametrize(
     ('fps', 'numbers'),
-    [(20, [0, 1, 2, 3]), (25, [0, 1, 2, 3]), (60, [0, 2]), (15, [0, 0, 1, 1, 2, 2, 3, 3])],
+    [(20, [0, 1, 2, 3]), (25, [0, 1, 2, 3]), (60, [0, 2]), (15, [0, 0.5, 1, 1.5, 2, 2.5, 3, 3])],
 )
 def test_even_video_is_sampled_by_a_whole_ratio(fps, numbers):
-    frames = panning(4)
+    frames = np.arange(0, 40, 10, np.uint8)[:, None, None, None] * np.ones((2, 2, 3), np.uint8)
     sampled = at_rate(FramesInMemory(frames, fps), 30)
-    np.testing.assert_array_equal(list(sampled.frames()), frames[numbers])
-    np.testing.assert_array_equal(sampled.read(range(len(numbers))), frames[numbers])
+    for seen in (sampled.frames(), sampled.read(range(len(numbers)))):
+        assert [frame[0, 0, 0] / 10 for frame in seen] == numbers
 
 
-def test_results_return_to_skipped_and_repeated_frames():
+def test_results_return_to_skipped_and_faded_frames():
     sampled = SampledVideo(FramesInMemory(panning(4), 10), np.array([1, 0, 3, 1]))
-    boxes = np.float32([0, 1, 2, 3, 9])[:, None].repeat(4, 1)
+    boxes = np.float32([0, 2, 3, 4, 9])[:, None].repeat(4, 1)
     rows = np.column_stack([np.arange(5), np.zeros(5), np.ones(5), boxes])
-    found = VideoTubes(5, [Tube(0, 0, boxes), Tube(0, 2, boxes[2:3])], detections=rows)
+    found = VideoTubes(
+        5, [Tube(0, 0, boxes), Tube(0, 2, boxes[2:3]), Tube(0, 2, boxes[2:])], detections=rows
+    )
     found = sampled.on_source_frames(found)
-    whole, brief = found.tubes
+    whole, brief, late = found.tubes
     assert (whole.boxes[:, 0].tolist(), brief.start, brief.end) == ([0, 1, 2, 9], 2, 3)
+    assert (late.start, late.end) == (3, 4)
     assert found.detections[:, [0, 3]].tolist() == [[0, 0], [1, 0], [2, 2], [3, 9]]
 
 

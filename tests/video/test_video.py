@@ -33,6 +33,7 @@ ENCODINGS = {
     'mpeg2.mpg': dict(codec='mpeg2video', options={'g': '12', 'bf': '2'}),
     'small-frames.wmv': dict(codec='wmv2', options={'g': '4', 'qmin': '31'}),
     'small-frames.mpg': dict(codec='mpeg1video', options={'g': '4', 'qmin': '31'}),
+    'no-index.rm': dict(codec='rv20', options={'g': '12'}),
     'vp8.webm': dict(codec='libvpx', options={'g': '12', 'auto-alt-ref': '1'}),
     'vp9.webm': dict(codec='libvpx-vp9', options={'g': '12', 'cpu-used': '8'}),
 }
