@@ -3,6 +3,7 @@
 import contextlib
 import io
 import tempfile
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -22,9 +23,12 @@ from reference.camera_motion import plain_rank
 def _speed(work: str, paths: list[Path], target: float | None) -> dict:
     frames = sum(open_video(path).num_frames for path in paths)
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        command = ['camera_motion', *map(str, paths), '--out', f'{folder}/ranks.csv']
-        ours = best_seconds(lambda: main(command))
-        ranks = read_ranks(f'{folder}/ranks.csv')
+        # A new output each time, since a rerun would reuse the finished videos.
+        outputs = (f'{folder}/{number}.csv' for number in count())
+        ours = best_seconds(
+            lambda: main(['camera_motion', *map(str, paths), '--out', next(outputs)])
+        )
+        ranks = read_ranks(f'{folder}/0.csv')
     plain: list[float] = []
     theirs = best_seconds(lambda: plain.extend(map(plain_rank, paths)), repeats=1, warm_up=False)
     detail = f'{frames / ours:,.0f} frames a second, plain {frames / theirs:.0f}'
@@ -43,7 +47,7 @@ def _following_shake(folder: Path) -> dict:
         videos = [ShakenVideo(steady, strength, seed_of(name, 0)) for strength in strengths]
         truth = annotations.videos[name]
         motions = [measure_camera_motion(video, video.shake.tubes(truth)) for video in videos]
-        return [(motion.rank, motion.without_repeats().rank) for motion in motions]
+        return [(motion.without_repeats().rank, motion.rank) for motion in motions]
 
     ranks = np.array(list(for_each_video(ranks_of, paths, 2, 'Shaking')[0].values()))
     within = np.mean([spearmanr(strengths, clip)[0] for clip in ranks[..., 0]])
@@ -53,7 +57,7 @@ def _following_shake(folder: Path) -> dict:
     medians = ', '.join(f'{rank:.2f}' for rank in np.median(ranks[..., 0], axis=0))
     detail = (
         f'mean over {len(ranks)} JHMDB clips, actors masked; over all clips at once '
-        f'{pooled[0]:.3f} ({pooled[1]:.3f} with --skip-repeats; {pooled[2]:.3f} over the '
+        f'{pooled[0]:.3f} ({pooled[1]:.3f} with --keep-repeats; {pooled[2]:.3f} over the '
         f'{len(still)} with a still camera); median ranks {medians}'
     )
     return row('Rank against the strength of added shake', within, 'Spearman', 0.9, detail=detail)

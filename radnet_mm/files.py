@@ -57,6 +57,17 @@ def check_outputs(
         _replaceable_hash(path)
 
 
+def is_replaceable(path: Path) -> bool:
+    """Whether the rule lets this run replace a file even without `overwrite`."""
+    return not _rules or _objection(path, file_hash(path)) is None
+
+
+def adopt_output(path: Path) -> None:
+    """Take a file for this run's own output, unless it is recorded: older releases kept no record."""
+    if _rules and not state_path(path, 'json').exists():
+        _record(path, [file_hash(path)])
+
+
 @contextmanager
 def atomic_output(path: PathLike) -> Iterator[Path]:
     """As `atomic_file`, for a file that is the user's from then on."""
@@ -66,9 +77,7 @@ def atomic_output(path: PathLike) -> Iterator[Path]:
         if _rules:
             new = file_hash(partial)
             # The old hash stays valid, since the process may die before the file is moved.
-            hashes = [new, _replaceable_hash(target, new)]
-            with atomic_file(state_path(target, 'json')) as record:
-                record.write_text(json.dumps({'kind': _rules[-1].kind, 'sha256': hashes}))
+            _record(target, [new, _replaceable_hash(target, new)])
 
 
 @contextmanager
@@ -76,12 +85,21 @@ def atomic_file(path: PathLike) -> Iterator[Path]:
     """Yield a hidden path with the same suffix, which becomes `path` if the block succeeds."""
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f'.partial-{uuid.uuid4().hex[:12]}{target.suffix}')
+    partial = target.with_name(f'.partial-{_name_hash(target)}-{uuid.uuid4().hex}{target.suffix}')
     try:
         yield partial
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_partials(outputs: Iterable[Path]) -> None:
+    """Delete what killed runs left of these outputs. No other process may be writing them."""
+    wanted = {(path.parent, _name_hash(path)) for path in outputs}
+    for folder in {folder for folder, _ in wanted}:
+        for partial in folder.glob('.partial-*'):
+            if (folder, partial.name.split('-')[1]) in wanted:
+                partial.unlink(missing_ok=True)
 
 
 def write_whole(path: PathLike, content: str | bytes) -> None:
@@ -92,8 +110,7 @@ def write_whole(path: PathLike, content: str | bytes) -> None:
 
 def state_path(output: PathLike, suffix: str) -> Path:
     """The hidden place for something that a command remembers about one of its outputs."""
-    name = hashlib.sha256(os.fsencode(Path(output).name)).hexdigest()[:24]
-    return Path(output).parent / STATE_FOLDER / f'{name}.{suffix}'
+    return Path(output).parent / STATE_FOLDER / f'{_name_hash(Path(output))}.{suffix}'
 
 
 def file_hash(path: PathLike) -> str:
@@ -110,19 +127,35 @@ def path_inside(folder: PathLike, name: str, suffix: str) -> Path:
     return Path(folder, '/'.join(part for part in name.split('/') if part.strip('.')) + suffix)
 
 
+def valid_text(name: str) -> str:
+    """Text from the file system, with each byte that is not UTF-8 spelled out, as in `caf\\xe9`."""
+    return name.encode(errors='surrogateescape').decode(errors='backslashreplace')
+
+
+def _name_hash(path: Path) -> str:
+    return hashlib.sha256(os.fsencode(path.name)).hexdigest()[:24]
+
+
+def _record(path: Path, hashes: list[str | None]) -> None:
+    with atomic_file(state_path(path, 'json')) as record:
+        record.write_text(json.dumps({'kind': _rules[-1].kind, 'sha256': hashes}))
+
+
 def _replaceable_hash(path: Path, new: str | None = None) -> str | None:
     """The hash of the file at `path`, unless replacing it could lose someone's work."""
     if path.is_dir():
         raise InputError(f'{path} is a folder; name a file')
     if not _rules or overwriting() or not path.is_file() or not path.stat().st_size:
         return None
-    present, cause = file_hash(path), 'exists, and this command did not write it'
-    if present == new:
-        return present
+    present = file_hash(path)
+    if present != new and (cause := _objection(path, present)):
+        raise InputError(f'{path} {cause}. Choose another name, or add --overwrite to replace it.')
+    return present
+
+
+def _objection(path: Path, present: str) -> str | None:
     with suppress(OSError, ValueError, LookupError, TypeError):
         record = json.loads(state_path(path, 'json').read_bytes())
         if record['kind'] == _rules[-1].kind:
-            if present in record['sha256']:
-                return present
-            cause = 'has been changed since it was written'
-    raise InputError(f'{path} {cause}. Choose another name, or add --overwrite to replace it.')
+            return None if present in record['sha256'] else 'has been changed since it was written'
+    return 'exists, and this command did not write it'

@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,12 @@ from mmengine.registry import DefaultScope
 
 from radnet_mm.datasets.video_rows import ClipSettings, VideoRows
 from radnet_mm.engine.checkpoint import as_plain_data, without_pretrained
-from radnet_mm.engine.config import recognizer_parts
+from radnet_mm.engine.config import (
+    load_config,
+    recognizer_parts,
+    reporting_mistakes,
+    resolve_references,
+)
 from radnet_mm.errors import InputError
 from radnet_mm.files import atomic_output
 from radnet_mm.formats.features import FeatureRecord
@@ -65,6 +70,28 @@ class FeatureExtractor:
                 layer.to(memory_format=torch.channels_last_3d)
         self.batch_size = max(_FRAMES_AT_ONCE.get(self.device.type, 16) // self.clips.clip_len, 1)
         self._lock = threading.Lock()
+
+    @classmethod
+    def from_config(
+        cls,
+        config: str | Path,
+        weights: str | None = None,
+        stride: int | None = None,
+        fps: float | None = None,
+        device: str | None = None,
+        cfg_options: Mapping[str, Any] | None = None,
+    ) -> 'FeatureExtractor':
+        """The encoder of a config, with any of its settings changed. Weights 'none' are random."""
+        cfg = resolve_references(load_config(config, cfg_options))
+        settings = encoder_settings(cfg)
+        changes = dict(stride=stride, fps=fps)
+        settings['clips'].update({key: new for key, new in changes.items() if new is not None})
+        weights = weights or settings.get('weights')
+        if weights is None:
+            raise InputError(f'{cfg.filename} names no weights for the encoder; give --checkpoint')
+        settings['weights'] = None if weights == 'none' else weights
+        with reporting_mistakes(cfg.filename):
+            return cls(**settings, device=device)
 
     def encode(self, clips: np.ndarray) -> torch.Tensor:
         """Start on (B, T, H, W, 3) uint8 clips; the (B, C) features stay on the device."""

@@ -10,8 +10,10 @@ import numpy as np
 from mmengine.registry import DefaultScope
 
 from radnet_mm.apis.feature_extractor import FeatureExtractor
+from radnet_mm.apis.inputs import WithProgress
+from radnet_mm.apis.loading import load_for_inference
 from radnet_mm.datasets.video_rows import ClipSettings, VideoRows
-from radnet_mm.engine.checkpoint import load_model, require_registered
+from radnet_mm.engine.checkpoint import require_registered
 from radnet_mm.engine.config import reporting_mistakes
 from radnet_mm.errors import InputError
 from radnet_mm.formats.features import (
@@ -35,8 +37,8 @@ class ProposalInferencer:
     """Ranks the segments of a video that probably hold an action.
 
     Args:
-        weights: A `DAPs` checkpoint: a path, URL or `hf://` address.
-        options: Settings to change, such as `{'model.test_cfg.nms_threshold': 0.5}`.
+        model, weights, device, show_progress: As in `RADNetInferencer`, for a `DAPs` checkpoint.
+        cfg_options: Settings to change, such as `{'model.test_cfg.nms_threshold': 0.5}`.
         encoder_weights: A copy of the visual encoder's weights. Videos need them, and by default
             they come from where `extract_features` took them.
 
@@ -48,17 +50,23 @@ class ProposalInferencer:
 
     def __init__(
         self,
-        weights: str | Path,
+        model: str | Path | None = None,
+        weights: str | Path | None = None,
         device: str | None = None,
-        options: Mapping[str, Any] | None = None,
+        show_progress: bool = True,
+        cfg_options: Mapping[str, Any] | None = None,
         encoder_weights: str | None = None,
     ) -> None:
+        localizer, description = load_for_inference(model, weights, device, cfg_options)
+        weights = str(weights or model)
+        if not isinstance(localizer, DAPs):
+            raise InputError(f'{weights} holds a {type(localizer).__name__}, not a proposal model')
+        self.model, self.device, self.show_progress = (
+            localizer,
+            checked_device(device),
+            show_progress,
+        )
         self._source, self._encoder_weights = weights, encoder_weights
-        self.device = checked_device(device)
-        model, description = load_model(weights, self.device, options)
-        if not isinstance(model, DAPs):
-            raise InputError(f'{weights} holds a {type(model).__name__}, not a proposal model')
-        self.model = model
         metainfo = description.metainfo
         require_registered(metainfo, weights)
         self._seconds_per_row = metainfo.get('seconds_per_row')
@@ -83,7 +91,9 @@ class ProposalInferencer:
         if isinstance(source, str | Path):
             source = _open(Path(source))
         if isinstance(source, VideoSource):
-            return self._from_video(source)
+            return self._from_video(
+                WithProgress(source, 'Encoding') if self.show_progress else source
+            )
         record = find_record(source.path) if isinstance(source, Features) else None
         if record and self._record and record.weights_sha256 != self._record.weights_sha256:
             raise InputError(f'{source} comes from another encoder than {self._source} learnt on')

@@ -7,6 +7,7 @@ Commands whose outputs may replace each other's name the same `OUTPUT_KIND`.
 
 import argparse
 import io
+import os
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -16,7 +17,8 @@ from radnet_mm import __version__
 from radnet_mm.errors import InputError
 from radnet_mm.files import protected_outputs
 
-_INTERRUPTED = 130
+# What a shell reports for SIGINT and SIGPIPE.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -28,7 +30,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     command = import_module(f'{__name__}.{args.command}')
     try:
         with protected_outputs(getattr(command, 'OUTPUT_KIND', args.command), args.overwrite):
-            return command.run(args) or 0
+            status = command.run(args) or 0
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # The reader has seen enough, as `head` does.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit.
+        return _PIPE_CLOSED
     except (InputError, OSError) as error:
         message = str(error)
         if 'Original Traceback' in message:  # PyTorch adds that of a loader worker.

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from radnet_mm.commands._runs import add_cfg_options
 from radnet_mm.errors import InputError
+from radnet_mm.files import file_hash
 
 
 def add_checkpoint_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,3 +33,17 @@ def import_user_modules(names: Sequence[str]) -> None:
             import_module(name)
         except ImportError as error:
             raise InputError(f'--import {name}: {error}') from error
+
+
+def model_key(args: argparse.Namespace) -> tuple:
+    """What the model of `add_checkpoint_arguments` is made from, once its modules are imported."""
+    modules = [sys.modules[name].__file__ or name for name in args.imports]
+    return [content_key(each) for each in (args.checkpoint, *modules)], args.cfg_options
+
+
+def content_key(source: str) -> str:
+    """The hash of a file or of a download; for anything else, such as a shipped config, its name."""
+    from radnet_mm.weights import _local_copy
+
+    path = _local_copy(source)
+    return file_hash(path) if path.is_file() else source

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import argparse
+import re
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
-from radnet_mm.errors import InputError, some_names
+from radnet_mm.errors import InputError
 
 if TYPE_CHECKING:
     from radnet_mm.structures import TubeSet
-    from radnet_mm.video import VideoSource
-
-Result = TypeVar('Result')
+    from radnet_mm.video.batch import Batch
 
 
 def positive(text: str) -> int:
@@ -24,11 +22,26 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def _shard(text: str) -> tuple[int, int]:
+    parts = re.fullmatch(r'(\d+)/(\d+)', text)
+    if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise argparse.ArgumentTypeError(f'{text!r} is not I/N with I from 1 to N')
+    return int(parts[1]), int(parts[2])
+
+
+def add_shard_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        '--shard', type=_shard, default='1/1', metavar='I/N', help='do the Ith of N parts'
+    )
+
+
 def add_workers_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--workers', type=positive, help='threads (default: all cores)')
 
 
-def add_video_arguments(parser: argparse.ArgumentParser, annotations_help: str) -> None:
+def add_video_arguments(
+    parser: argparse.ArgumentParser, annotations_help: str, out: str, out_help: str
+) -> None:
     parser.add_argument(
         'videos',
         nargs='+',
@@ -36,79 +49,49 @@ def add_video_arguments(parser: argparse.ArgumentParser, annotations_help: str) 
         metavar='VIDEO_OR_DIR',
         help='video files, folders of frames, or folders to search for both',
     )
+    parser.add_argument('--out', type=Path, required=True, metavar=out, help=out_help)
     parser.add_argument('--annotations', type=Path, metavar='FILE', help=annotations_help)
     parser.add_argument('--split', help='only the videos in this split of the annotations')
     add_workers_argument(parser)
+    add_shard_argument(parser)
 
 
-def chosen_videos(args: argparse.Namespace) -> tuple[dict[str, Path], TubeSet | None]:
-    """The videos by name, and the annotations. An annotated video has the annotations' name."""
-    from radnet_mm.formats import read_tubes
-    from radnet_mm.video.locate import find_videos
+def chosen_batch(args: argparse.Namespace) -> tuple[Batch, TubeSet | None]:
+    """The videos and the annotations that `add_video_arguments` asked for."""
+    from radnet_mm.jobs.selection import select_videos
+    from radnet_mm.video.batch import Batch
 
-    if args.annotations is None:
-        if args.split:
-            raise InputError('--split needs --annotations')
-        return find_videos(args.videos), None
-    annotations = read_tubes(args.annotations)
-    paths = find_videos(args.videos, known=annotations.videos)
-    if not any(name in annotations.videos for name in paths):
-        raise InputError(
-            f'{args.annotations} has none of these videos. It names '
-            f'{some_names(list(annotations.videos))}; the videos are {some_names(list(paths))}.'
-        )
-    if args.split is None:
-        if unknown := [name for name in paths if name not in annotations.videos]:
-            print(f'Not in {args.annotations}: {some_names(unknown)}', file=sys.stderr)
-        return paths, annotations
-    if args.split not in annotations.splits:
-        raise InputError(
-            f'{args.annotations}: has no split {args.split!r}, only {list(annotations.splits)}'
-        )
-    names = annotations.splits[args.split]
-    if absent := [name for name in names if name not in paths]:
-        if len(absent) == len(names):
-            raise InputError(f'None of these videos is in split {args.split!r}')
-        print(f'In {args.split} but not found: {some_names(absent)}', file=sys.stderr)
-    return {name: paths[name] for name in names if name in paths}, annotations
+    paths, annotations = select_videos(args.videos, args.annotations, args.split)
+    return Batch(paths, args.shard, args.workers), annotations
 
 
-def process_videos(
-    work: Callable[[str, VideoSource, int], Result],
-    paths: dict[str, Path],
-    workers: int | None,
-    title: str,
-) -> dict[str, Result]:
-    """Call `work(name, source, threads)` for each video, and name those that cannot be read.
-
-    Videos run side by side; where there are fewer than workers, each gets several `threads`.
-    """
-    import cv2
-
-    from radnet_mm.video.parallel import for_each_video
-
-    workers = workers or cv2.getNumberOfCPUs()
-    threads = max(workers // len(paths), 1)
-    opencv_threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)  # Its own threads would only contend with ours.
-    try:
-        results, failures = for_each_video(
-            lambda name, video: work(name, video, threads), paths, workers, title
-        )
-    finally:
-        cv2.setNumThreads(opencv_threads)
-    for reason in failures.values():
-        print(reason, file=sys.stderr)
-    if not results:
-        raise InputError('none of the videos could be used')
-    return results
+def add_copy_arguments(parser: argparse.ArgumentParser) -> None:
+    moved = 'annotations whose boxes are moved with the picture'
+    add_video_arguments(parser, moved, 'DIR', 'gets videos/ and annotations.json')
 
 
-def exit_status(done: int, paths: dict[str, Path]) -> int:
-    """1 if any video failed, which is also said."""
-    if done < len(paths):
-        print(f'{len(paths) - done} of {len(paths)} videos failed; see above.', file=sys.stderr)
-    return int(done < len(paths))
+def batch_to_copy(args: argparse.Namespace) -> tuple[Batch, TubeSet | None]:
+    """As `chosen_batch`, for `add_copy_arguments`."""
+    from radnet_mm.files import check_outputs
+    from radnet_mm.jobs.copies import ANNOTATIONS_NAME
+
+    refuse_writing_among(args.out / 'videos', args.videos)
+    check_outputs([args.out / ANNOTATIONS_NAME], [args.annotations])
+    return chosen_batch(args)
+
+
+def report(batch: Batch, *outputs: Path | None) -> int:
+    """Say how a batch went, and return 1 if a video failed or is damaged."""
+    done, reused = len(batch.names), len(batch.reused.intersection(batch.names))
+    places = ', '.join(str(path) for path in outputs if path)
+    print(f'Wrote {places}: {done} videos ({reused} were there already).')
+    if rest := len(batch.paths) - len(batch.share):
+        print(f'The other shards have {rest} more.')
+    failed = len(batch.share) - done
+    for count, fault in (failed, 'failed'), (len(batch.faults) - failed, 'are damaged'):
+        if count:
+            print(f'{count} of {len(batch.share)} videos {fault}; see above.', file=sys.stderr)
+    return int(bool(batch.faults))
 
 
 def refuse_writing_among(out: Path, inputs: list[Path]) -> None:

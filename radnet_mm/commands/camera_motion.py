@@ -1,32 +1,21 @@
 """Rank videos by how much their camera shakes."""
 
-from __future__ import annotations
-
 import argparse
-import csv
 from pathlib import Path
 from statistics import median
-from typing import TYPE_CHECKING
 
-from radnet_mm.commands._videos import (
-    add_video_arguments,
-    chosen_videos,
-    exit_status,
-    process_videos,
-)
+from radnet_mm.commands._videos import add_video_arguments, chosen_batch, report
 from radnet_mm.errors import InputError
-from radnet_mm.files import atomic_output, check_outputs
-
-if TYPE_CHECKING:
-    from radnet_mm.motion.rank import CameraMotion
+from radnet_mm.files import check_outputs
 
 _SHOWN = 5
 _PLOT_SUFFIXES = ('.png', '.svg', '.pdf')
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_video_arguments(parser, 'annotations or results whose boxes mask the actors')
-    parser.add_argument('--out', type=Path, required=True, metavar='CSV', help='shakiest first')
+    add_video_arguments(
+        parser, 'annotations or results whose boxes mask the actors', 'CSV', 'shakiest first'
+    )
     parser.add_argument(
         '--min-score', type=float, default=0.3, help='of the results that mask (default: 0.3)'
     )
@@ -37,10 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help='add the rank from tracked corners, which counts a steady pan too',
     )
     parser.add_argument(
-        '--skip-repeats',
+        '--keep-repeats',
         action='store_true',
-        help='leave out repeated frames, which make a steady pan rank as jitter',
+        help='count repeated frames, as the paper does; they make a steady pan rank as jitter',
     )
+    parser.add_argument('--skip-repeats', action='store_true', help=argparse.SUPPRESS)
     parser.add_argument('--histogram', type=Path, metavar='PNG', help='plot the ranks')
     parser.add_argument(
         '--compare',
@@ -55,46 +45,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from radnet_mm.formats.ranks import read_ranks
-    from radnet_mm.motion.rank import REFERENCE_SIZE, measure_camera_motion
+    from radnet_mm.jobs.ranking import rank_videos
+    from radnet_mm.motion.rank import REFERENCE_SIZE
 
-    paths, annotations = chosen_videos(args)
-    _check_outputs(args, paths)
+    batch, annotations = chosen_batch(args)
+    _check_outputs(args, batch.paths)
     others = {str(path): list(read_ranks(path).values()) for path in args.compare}
-    actors = annotations.videos if annotations else {}
-    motions = process_videos(
-        lambda name, video, threads: measure_camera_motion(
-            video, actors.get(name), args.min_score, args.stabilisation, threads
-        ),
-        paths,
-        args.workers,
-        'Ranking',
+    ranks = rank_videos(
+        batch,
+        args.out,
+        annotations,
+        args.min_score,
+        args.stabilisation,
+        args.keep_repeats,
+        args.curve,
     )
-    repeats = {name: int(motion.repeats.sum()) for name, motion in motions.items()}
-    if args.skip_repeats:
-        motions = {name: motion.without_repeats() for name, motion in motions.items()}
-    motions = dict(sorted(motions.items(), key=lambda item: -item[1].rank))
-    _write_csv(args.out, motions, repeats, set(actors), args.stabilisation)
+    if ranks:
+        if args.histogram:
+            from radnet_mm.visualization.motion_ranks import plot_rank_histogram
 
-    ranks = [motion.rank for motion in motions.values()]
-    width, height = REFERENCE_SIZE
-    print(f'Ranks in pixels of a {width} x {height} frame; median {median(ranks):.3f}. Shakiest:')
-    for name, rank in zip(motions, ranks[:_SHOWN]):
-        print(f'{rank:8.3f}  {name}')
-    inflated = sum(m.without_repeats().rank < m.rank / 2 for m in motions.values())
-    if inflated and not args.skip_repeats:
-        print(f'Repeated frames make up most of the rank of {inflated} videos; see --skip-repeats.')
-    if args.histogram:
-        from radnet_mm.visualization.motion_ranks import plot_rank_histogram
-
-        plot_rank_histogram({str(args.out): ranks, **others}, args.histogram)
-    if args.curve:
-        from radnet_mm.video import open_video
-        from radnet_mm.visualization.motion_ranks import plot_flow_curve
-
-        (name,) = motions
-        fps = None if args.skip_repeats else open_video(paths[name]).fps
-        plot_flow_curve(name, motions[name], fps, args.curve)
-    return exit_status(len(motions), paths)
+            plot_rank_histogram({str(args.out): list(ranks.values()), **others}, args.histogram)
+        (width, height), middle = REFERENCE_SIZE, median(ranks.values())
+        print(f'Ranks in pixels of a {width} x {height} frame; median {middle:.3f}. Shakiest:')
+        for name in sorted(ranks, key=ranks.__getitem__, reverse=True)[:_SHOWN]:
+            print(f'{ranks[name]:8.3f}  {name}')
+    return report(batch, args.out, args.histogram, args.curve)
 
 
 def _check_outputs(args: argparse.Namespace, paths: dict[str, Path]) -> None:
@@ -107,24 +82,3 @@ def _check_outputs(args: argparse.Namespace, paths: dict[str, Path]) -> None:
             raise InputError(f"{plot}: a plot's name ends in {', '.join(_PLOT_SUFFIXES)}")
     inputs = [*paths.values(), args.annotations, *args.compare]
     check_outputs([args.out, args.histogram, args.curve], inputs)
-
-
-def _write_csv(
-    path: Path,
-    motions: dict[str, CameraMotion],
-    repeats: dict[str, int],
-    masked: set[str],
-    stabilisation: bool,
-) -> None:
-    from radnet_mm.formats.tube_csv import as_cell
-
-    with atomic_output(path) as partial, partial.open('w', encoding='utf-8', newline='') as file:
-        writer = csv.writer(file)
-        extra = ['stabilisation_rank'] if stabilisation else []
-        writer.writerow(['video', 'rank', 'mean_flow', *extra, 'frames', 'repeats', 'masked'])
-        for name, motion in motions.items():
-            figures = [motion.rank, motion.mean_flow, motion.stabilisation_rank]
-            text = as_cell(name)
-            cells = [f'{figure:.4f}' for figure in figures if figure is not None]
-            counts = [motion.num_frames, repeats[name]]
-            writer.writerow([text, *cells, *counts, 'yes' if name in masked else 'no'])

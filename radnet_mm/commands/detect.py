@@ -4,28 +4,26 @@ from __future__ import annotations
 
 import argparse
 import signal
-import sys
-from collections.abc import Sequence
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from radnet_mm.commands import _checkpoints
 from radnet_mm.commands._runs import importing_stack, parse_options
-from radnet_mm.commands._videos import exit_status, refuse_writing_among
-from radnet_mm.errors import InputError, some_names
+from radnet_mm.commands._videos import add_shard_argument, refuse_writing_among, report
+from radnet_mm.errors import InputError
 from radnet_mm.files import check_outputs
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from radnet_mm.apis import RADNetInferencer
+    from radnet_mm.apis.live_detection import LiveDetection
     from radnet_mm.structures import Tube, VideoTubes
+    from radnet_mm.video.batch import Batch
 
 OUTPUT_KIND = 'results'
 _CAMERA = 'camera'
 _TUBES_PRINTED = 5
+_STOP_SIGNALS = [each for each in signal.Signals if each.name in ('SIGINT', 'SIGTERM', 'SIGHUP')]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,12 +41,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     _checkpoints.add_checkpoint_arguments(parser)
     parser.add_argument('--device', help='such as cpu or cuda:1 (default: a GPU, if there is one)')
-    parser.add_argument('--out', type=Path, required=True, metavar='JSON', help='the tube file')
+    parser.add_argument(
+        '--out', type=Path, default='tubes.json', metavar='JSON', help='the tube file (tubes.json)'
+    )
+    add_shard_argument(parser)
     parser.add_argument('--csv', type=Path, help='also write a table with a row for each box')
     parser.add_argument('--render', type=Path, metavar='DIR', help='draw each video as an MP4')
     parser.add_argument('--classes', nargs='+', metavar='NAME', help='keep only these')
     parser.add_argument(
-        '--min-score', type=float, help='of the tubes to keep (default: keep all, show from 0.3)'
+        '--min-score',
+        type=float,
+        help="of the tubes to keep (default: keep all, and show from the model's threshold)",
     )
     parser.add_argument('--fps', type=float, help='of input that states no rate, or a wrong one')
     parser.add_argument('--no-trim', action='store_true', help='keep tubes whole, as ACT does')
@@ -69,101 +72,82 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    paths = _checked_inputs(args)
+    batch = _checked_batch(args)
     with importing_stack():
         from radnet_mm.apis import RADNetInferencer
         from radnet_mm.hardware import keep_freed_memory
 
         keep_freed_memory()
         _checkpoints.import_user_modules(args.imports)
+        options: dict = dict(match_fps=not args.every_frame, frame_detections=args.frame_detections)
+        options |= dict(trim=False) if args.no_trim else {}
+        key = _checkpoints.model_key(args), options
         inferencer = RADNetInferencer(
             weights=args.checkpoint,
             device=args.device,
-            trim=not args.no_trim,
-            match_fps=not args.every_frame,
-            frame_detections=args.frame_detections,
             cfg_options=parse_options(args.cfg_options),
+            **options,
         )
     inferencer.labels_of(args.classes)
-    results: dict[str, VideoTubes] = {}
-    try:
-        if args.camera is None:
-            _detect_in_videos(inferencer, paths, args, results)
-        else:
-            _detect_live(inferencer, args, results)
-    finally:  # Ctrl-C or a full disk must not cost the videos that are done.
-        if results:
-            _write(inferencer.classes, results, args)
-    return exit_status(len(results), paths)
+    shown_from = inferencer.threshold if args.min_score is None else args.min_score
+    if args.camera is not None:
+        return _watch(inferencer, shown_from, args)
+
+    from tqdm import tqdm
+
+    from radnet_mm.jobs.detection import best_segments, detect_videos
+
+    def show(name: str, found: VideoTubes) -> None:
+        shown = [tube for tube in found.tubes if (tube.score or 0) >= shown_from]
+        lines = [_describe(tube, inferencer, found) for tube in shown[:_TUBES_PRINTED]]
+        with tqdm.external_write_mode():
+            print(
+                f'{name}: {len(found.tubes)} tubes, {len(shown)} shown',
+                *lines,
+                sep='\n',
+                flush=True,
+            )
+
+    segments = args.proposals and best_segments(args.proposals, [*batch.paths], args.top_proposals)
+    outputs = args.out, args.csv, args.render
+    detect_videos(
+        batch, inferencer, key, *outputs, args.classes, args.min_score, args.fps, segments, show
+    )
+    return report(batch, *outputs)
 
 
-def _checked_inputs(args: argparse.Namespace) -> dict[str, Path]:
+def _checked_batch(args: argparse.Namespace) -> Batch:
     from radnet_mm.video import find_videos
+    from radnet_mm.video.batch import Batch
+    from radnet_mm.video.timing import check_rate
 
     if bool(args.videos) == (args.camera is not None):
         raise InputError('give either videos or --camera')
-    if args.camera is not None and (args.frame_detections or args.proposals):
-        raise InputError('--frame-detections and --proposals are for videos, not for a camera')
+    if args.camera is not None and (args.frame_detections or args.proposals or args.shard[1] > 1):
+        raise InputError('--frame-detections, --proposals and --shard are not for a camera')
     if args.top_proposals < 1:
         raise InputError(f'--top-proposals is 1 or more, not {args.top_proposals}')
     if args.out.suffix.lower() != '.json':
         raise InputError(f'--out {args.out}: the name must end in .json; a table goes to --csv')
     if args.min_score is not None and not 0 <= args.min_score <= 1:
         raise InputError(f'--min-score is from 0 to 1, not {args.min_score}')
-    paths = find_videos(args.videos)
+    check_rate(args.fps)
+    batch = Batch(find_videos(args.videos), args.shard)
     outputs = [args.out, args.csv]
     if args.render:
         refuse_writing_among(args.render, args.videos)
-        outputs += [args.render / f'{name}.mp4' for name in paths or [_CAMERA]]
-    others = [args.proposals, Path(args.checkpoint), Path(args.camera or '')]
-    check_outputs(outputs, [*paths.values(), *others])
+        outputs += [
+            args.render / f'{name}.mp4' for name in (batch.names if args.videos else [_CAMERA])
+        ]
+    check_outputs(outputs, [*batch.paths.values(), args.proposals, args.checkpoint, args.camera])
     for path in filter(None, outputs):  # Fail now, not after hours of detecting.
-        if path.is_dir():
-            raise InputError(f'{path} is a folder; name a file')
         path.parent.mkdir(parents=True, exist_ok=True)
-    return paths
+    return batch
 
 
-def _detect_in_videos(
-    inferencer: RADNetInferencer,
-    paths: dict[str, Path],
-    args: argparse.Namespace,
-    results: dict[str, VideoTubes],
-) -> None:
-    from radnet_mm.apis.gating import detect_within
-    from radnet_mm.apis.inputs import check_rate, opened
+def _watch(inferencer: RADNetInferencer, shown_from: float, args: argparse.Namespace) -> int:
+    from radnet_mm.jobs.detection import write_detections
 
-    check_rate(args.fps)
-    times = _proposed_times(args, paths) if args.proposals else None
-    detect = partial(inferencer.detect, classes=args.classes, pred_score_thr=args.min_score)
-    for name, path in paths.items():
-        try:
-            video = opened(path, args.fps)
-            found = detect_within(detect, video, times[name]) if times else detect(video)
-        except InputError as error:
-            print(error, file=sys.stderr)
-            continue
-        results[name] = found
-        shown = [tube for tube in found.tubes if _is_shown(tube, args)]
-        print(f'{name}: {len(found.tubes)} tubes, {len(shown)} shown')
-        for tube in shown[:_TUBES_PRINTED]:
-            _print_tube(tube, inferencer.classes, found.fps)
-        if args.render:
-            inferencer.render(video, found, args.render / f'{name}.mp4', args.min_score)
-
-
-def _proposed_times(args: argparse.Namespace, paths: dict[str, Path]) -> dict[str, np.ndarray]:
-    from radnet_mm.formats.activitynet import read_results
-
-    proposals = read_results(args.proposals).videos
-    if absent := [name for name in paths if name not in proposals]:
-        raise InputError(f'{args.proposals}: has no proposals for {some_names(absent)}')
-    return {name: proposals[name].best_first().times[: args.top_proposals] for name in paths}
-
-
-def _detect_live(
-    inferencer: RADNetInferencer, args: argparse.Namespace, results: dict[str, VideoTubes]
-) -> None:
     render = args.render and args.render / f'{_CAMERA}.mp4'
     live = inferencer.live(args.camera, args.classes, args.min_score, args.fps, render)
 
@@ -171,42 +155,27 @@ def _detect_live(
         signal.signal(number, handlers[number])  # A second Ctrl-C interrupts as usual.
         live.stop()
 
-    handlers = {int(each): signal.signal(each, stop) for each in (signal.SIGINT, signal.SIGTERM)}
+    heeded = [each for each in _STOP_SIGNALS if signal.getsignal(each) != signal.SIG_IGN]
+    handlers = {int(each): signal.signal(each, stop) for each in heeded}
     print('Watching; Ctrl-C ends it.', flush=True)
     try:
         with closing(live):
             for tube in live:
-                if _is_shown(tube, args):
-                    _print_tube(tube, inferencer.classes, live.fps)
-    finally:
+                if (tube.score or 0) >= shown_from:
+                    print(_describe(tube, inferencer, live), flush=True)
+    finally:  # A stream that is cut, or a full disk, must not cost the tubes so far.
         if live.result and live.result.num_frames:
-            results[_CAMERA] = live.result
+            write_detections({_CAMERA: live.result}, inferencer, args.out, args.csv)
         for number, handler in handlers.items():
             signal.signal(number, handler)
-    if not results:
+    if not (live.result and live.result.num_frames):
         raise InputError(f'camera {args.camera}: gave no frames')
-    print(f'{results[_CAMERA].num_frames} frames; {live.dropped} dropped as the model was busy.')
+    frames = f'{live.result.num_frames} frames; {live.dropped} dropped as the model was busy'
+    print(f'Wrote {args.out}: {frames}.')
+    return 0
 
 
-def _is_shown(tube: Tube, args: argparse.Namespace) -> bool:
-    from radnet_mm.apis.tube_inferencer import SHOWN_SCORE
-
-    return args.min_score is not None or (tube.score or 0) >= SHOWN_SCORE
-
-
-def _print_tube(tube: Tube, classes: Sequence[str], fps: float | None) -> None:
-    when = f'frames {tube.start} to {tube.end}'
-    if fps:
-        when = f'{tube.start / fps:.2f} to {tube.end / fps:.2f} s'
-    print(f'  {tube.score:.2f}  {classes[tube.label]}, {when}', flush=True)
-
-
-def _write(classes: list[str], results: dict[str, VideoTubes], args: argparse.Namespace) -> None:
-    from radnet_mm.formats import write_tube_file
-    from radnet_mm.formats.tube_csv import write_tube_csv
-    from radnet_mm.structures import TubeSet
-
-    write_tube_file(TubeSet(classes, results), args.out)
-    if args.csv:
-        write_tube_csv(TubeSet(classes, results), args.csv)
-    print('Wrote', ', '.join(str(path) for path in (args.out, args.csv, args.render) if path))
+def _describe(tube: Tube, inferencer: RADNetInferencer, video: VideoTubes | LiveDetection) -> str:
+    start, end = video.seconds(tube.start), video.seconds(tube.end)
+    when = f'frames {tube.start} to {tube.end}' if end is None else f'{start:.2f} to {end:.2f} s'
+    return f'  {tube.score:.2f}  {inferencer.classes[tube.label]}, {when}'

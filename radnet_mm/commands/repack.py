@@ -2,8 +2,7 @@
 
 import argparse
 
-from radnet_mm.commands._copies import add_copy_arguments, write_copy
-from radnet_mm.commands._videos import positive
+from radnet_mm.commands._videos import add_copy_arguments, batch_to_copy, positive, report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,15 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    import cv2
+    from radnet_mm.jobs.copies import repack_videos
 
-    from radnet_mm.structures import VideoTubes
-    from radnet_mm.video import VideoSource
-
-    def shrink(name: str, video: VideoSource, truth: VideoTubes) -> tuple:
-        scale = min(args.short_side / min(video.width, video.height), 1)
-        size = round(video.width * scale), round(video.height * scale)
-        frames = (cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in video.frames())
-        return frames, truth.resized(*size)
-
-    return write_copy(args, shrink, args.keyframe_interval)
+    batch, annotations = batch_to_copy(args)
+    repack_videos(batch, args.out, annotations, args.short_side, args.keyframe_interval)
+    return report(batch, args.out)

@@ -2,9 +2,7 @@
 
 import argparse
 
-from radnet_mm.commands._copies import add_copy_arguments, write_copy
-
-_KEYFRAME_INTERVAL = 16
+from radnet_mm.commands._videos import add_copy_arguments, batch_to_copy, report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,14 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from radnet_mm.motion.shake import ShakenVideo, seed_of, strength_value
-    from radnet_mm.structures import VideoTubes
-    from radnet_mm.video import VideoSource
+    from radnet_mm.jobs.copies import shake_videos
 
-    strength = strength_value(args.strength)
-
-    def shake(name: str, steady: VideoSource, truth: VideoTubes) -> tuple:
-        video = ShakenVideo(steady, strength, seed_of(name, args.seed))
-        return video.frames(), video.shake.tubes(truth)
-
-    return write_copy(args, shake, _KEYFRAME_INTERVAL)
+    batch, annotations = batch_to_copy(args)
+    shake_videos(batch, args.out, annotations, args.strength, args.seed)
+    return report(batch, args.out)

@@ -23,6 +23,9 @@ from radnet_mm.registry import DATASETS
 from radnet_mm.structures import VideoTubes
 from radnet_mm.structures.segments import VideoSegments
 from radnet_mm.video import locate_videos, open_video
+from radnet_mm.video.provenance import is_stale
+
+_FAULTS_SHOWN = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +103,7 @@ class ProposalDataset(BaseActionDataset):
             if not path.exists():
                 raise InputError(f'{path.absolute()} does not exist. {where_to_get(source)}')
         self._clips = ClipSettings(**clips) if clips else None
-        record = None if clips else find_record(self._place)
+        self._record = record = None if clips else find_record(self._place)
         timed = self._clips or record
         self.seconds_per_row = seconds_per_row or (timed.seconds_per_row if timed else None)
         super().__init__(
@@ -171,13 +174,15 @@ class ProposalDataset(BaseActionDataset):
         places: dict[str, Any] = (
             locate_videos(self._place, names) if self._clips else find_features(self._place)
         )
-        opened, missing, faults = {}, [], []
+        opened, missing, faults, stale = {}, [], [], []
         for name in names:
             # ActivityNet's files have a prefix that its annotations lack.
             place = places[name] if name in places else places.get(f'v_{name}')
             if place is None:
                 missing.append(name)
                 continue
+            if self._record and is_stale(place.path, self._record.identity):
+                stale.append(name)
             try:
                 rows = VideoRows(open_video(place), self._clips) if self._clips else place
                 if not len(rows):
@@ -185,8 +190,15 @@ class ProposalDataset(BaseActionDataset):
                 opened[name] = rows
             except InputError as error:
                 faults.append(str(error))
+        if stale:
+            raise InputError(
+                f'{self._place}: the features of {some_names(stale)} are of a video that has '
+                'since changed, or of another encoder. Run `radnet-mm extract_features` again.'
+            )
+        if len(faults) > _FAULTS_SHOWN:
+            faults[_FAULTS_SHOWN:] = [f'{len(faults) - _FAULTS_SHOWN} more cannot be read.']
         if missing:
-            shown = some_names(missing, 3 if self.skip_missing else 50)
+            shown = some_names(missing, _FAULTS_SHOWN)
             faults.insert(0, f'{self._place} lacks {len(missing)} of {len(names)} videos: {shown}')
         report = '\n'.join(faults)
         if faults and not (self.skip_missing and opened):

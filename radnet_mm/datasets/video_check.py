@@ -4,17 +4,18 @@ import logging
 import shlex
 from pathlib import Path
 
+import cv2
 import numpy as np
 from mmengine.logging import print_log
 
 from radnet_mm.errors import InputError
 from radnet_mm.structures import VideoTubes
 from radnet_mm.video import VideoSource
+from radnet_mm.video.parallel import for_each_video
 from radnet_mm.video.stored_flow import FlowFolder
-from radnet_mm.video.survey import open_videos
 
-# When missing videos are skipped on purpose, a full list would only bury the log.
-_SKIPPED_SHOWN = 10
+_LINES_SHOWN = 10
+_MAX_THREADS = 4  # Enough to hide a slow disk; more only contend for the interpreter.
 # Pixels from keyframe to keyframe above which a clip takes over about 25 ms to decode.
 _SLOW_PIXELS = 640 * 360 * 100
 
@@ -28,10 +29,10 @@ def where_to_get(source: str | None) -> str:
     return f'{source} {advice}' if source else advice
 
 
-def _section(title: str, lines: list[str], limit: int | None = None) -> list[str]:
+def _section(title: str, lines: list[str]) -> list[str]:
     if not lines:
         return []
-    shown = [f'  {line}' for line in lines[:limit]]
+    shown = [f'  {line}' for line in lines[:_LINES_SHOWN]]
     rest = len(lines) - len(shown)
     return [f'{title} ({len(lines)}):', *shown, *([f'  and {rest} more'] if rest else [])]
 
@@ -58,7 +59,9 @@ def open_checked(
             f'None of the {len(videos)} videos is in {Path(root).absolute()}. The first would be '
             f'{next(iter(videos))}, as a video file or a folder of frames. {where_to_get(source)}'
         )
-    opened, failures = open_videos({name: paths[name] for name in videos if name in paths})
+    present = {name: paths[name] for name in videos if name in paths}
+    workers = min(_MAX_THREADS, cv2.getNumberOfCPUs())
+    opened, failures = for_each_video(lambda _, video: video, present, workers, 'Checking videos')
     missing = [name for name in videos if name not in paths]
     is_fatal = bool(missing or failures) and not skip_missing
     short = [
@@ -67,14 +70,14 @@ def open_checked(
         if video.num_frames < videos[name].num_frames and (is_fatal or name in used)
     ]
     report = [
-        *_section(f'Videos missing from {root}', missing, None if is_fatal else _SKIPPED_SHOWN),
+        *_section(f'Videos missing from {root}', missing),
         *_section('Videos that cannot be read', list(failures.values())),
         *_section('Videos cut short, which are used as far as they go', short),
     ]
     if is_fatal:
         fix = (
             'To go on with the other videos, add `--cfg-options data.skip_missing=True`, which '
-            "sets TubeDataset's `skip_missing`."
+            "sets TubeDataset's `skip_missing`. `radnet-mm check_dataset` lists them all."
         )
         raise InputError('\n'.join([*report, *([source] if source else []), fix]))
     if report:
@@ -85,24 +88,31 @@ def open_checked(
 def open_flows(
     root: str, videos: dict[str, VideoSource], truth: dict[str, VideoTubes]
 ) -> dict[str, FlowFolder]:
-    """Open the stored flow of `videos`, or name all that is missing, unreadable or short."""
-    flows, faults = {}, []
+    """Open the stored flow of `videos`, or name all that is missing, unreadable or short.
+
+    Flow of a video that has since been replaced is left out, so it is measured on the fly.
+    """
+    flows, faults, stale = {}, [], []
     for name, video in videos.items():
         try:
-            flows[name] = FlowFolder(Path(root, name))
+            flow = FlowFolder(Path(root, name))
         except InputError as error:
             faults.append(str(error))
             continue
+        if not flow.is_of(video):
+            stale.append(name)
         # Some tools store no image for the last frame.
-        if flows[name].num_frames < min(video.num_frames, truth[name].num_frames) - 1:
-            faults.append(f'{name}: {flows[name].num_frames} images for {video.num_frames} frames')
+        elif flow.num_frames < min(video.num_frames, truth[name].num_frames) - 1:
+            faults.append(f'{name}: {flow.num_frames} images for {video.num_frames} frames')
+        else:
+            flows[name] = flow
+    store = f'Store it with `radnet-mm extract_flow VIDEO_FOLDER --out {root}`'
     if faults:
-        fix = (
-            f'Store it with `radnet-mm extract_flow VIDEO_FOLDER --out {root}`, or set '
-            '`data.flow=None` to measure it on the fly.'
-        )
-        shown = None if flows else _SKIPPED_SHOWN
-        raise InputError('\n'.join([*_section('Flow that cannot be used', faults, shown), fix]))
+        fix = f'{store}, or set `data.flow=None` to measure it on the fly.'
+        raise InputError('\n'.join([*_section('Flow that cannot be used', faults), fix]))
+    if stale:
+        report = _section('Videos that have changed, whose flow is now measured on the fly', stale)
+        print_log('\n'.join([*report, f'{store}.']), logger='current', level=logging.WARNING)
     return flows
 
 

@@ -160,6 +160,13 @@ class FeatureRecord:
     encoder: dict[str, Any] = field(default_factory=dict)
     weights_sha256: str = ''
 
+    @property
+    def identity(self) -> str:
+        """Equal for features that may be mixed. Where the weights lie does not matter."""
+        return json.dumps(
+            asdict(self) | {'encoder': self.encoder | {'weights': None}}, sort_keys=True
+        )
+
     def write(self, folder: Path) -> None:
         entries = {'format': _FORMAT, 'version': _VERSION, **asdict(self)}
         write_whole(folder / RECORD_NAME, json.dumps(entries, indent=1) + '\n')

@@ -1,11 +1,13 @@
 """Work on many videos or frames at once, on threads: FFmpeg and OpenCV run outside the GIL."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
+import cv2
 from tqdm import tqdm
 
 from radnet_mm.errors import InputError
@@ -15,10 +17,13 @@ from radnet_mm.video.source import VideoSource
 Item = TypeVar('Item')
 Result = TypeVar('Result')
 
+# For each worker: enough that one long video does not leave the others idle.
+_VIDEOS_AHEAD = 256
+
 
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], workers: int, ahead: int = 2
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """`map` on threads. It takes only `ahead` items for each worker early, so memory is bounded."""
     if workers == 1:
         yield from map(function, items)
@@ -36,31 +41,48 @@ def ordered_map(
         pool.shutdown(cancel_futures=True)
 
 
+def map_videos(
+    function: Callable[[str], Result], names: Sequence[str], workers: int, title: str
+) -> Generator[tuple[str, Result | InputError], None, None]:
+    """Yield each name with its result or its error, under a progress bar called `title`."""
+
+    def attempt(name: str) -> tuple[str, Result | InputError]:
+        try:
+            return name, function(name)
+        except InputError as error:
+            return name, InputError(str(error))  # Its traceback would keep frames alive.
+
+    with closing(ordered_map(attempt, names, min(workers, len(names)) or 1, _VIDEOS_AHEAD)) as done:
+        yield from tqdm(done, title, len(names), leave=False, unit='video', disable=None, delay=2)
+
+
+@contextmanager
+def single_threaded_opencv() -> Iterator[None]:
+    """OpenCV's own threads would only contend with ours."""
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(threads)
+
+
 def for_each_video(
     function: Callable[[str, VideoSource], Result],
     paths: Mapping[str, Path],
     workers: int,
     title: str,
 ) -> tuple[dict[str, Result], dict[str, str]]:
-    """Call `function(name, source)` for each video, under a progress bar called `title`.
+    """Return `function(name, source)` of each video that can be read, and why each other cannot."""
 
-    Returns the results, and why each other video failed; one failure does not stop the rest.
-    """
-    results, failures = {}, {}
+    def attempt(name: str) -> Result:
+        video = open_video(paths[name])
+        if not video.num_frames:
+            raise InputError(f'{video.path}: has no frames')
+        return function(name, video)
 
-    def attempt(name: str) -> None:
-        try:
-            video = open_video(paths[name])
-            if not video.num_frames:
-                raise InputError(f'{video.path}: has no frames')
-            results[name] = function(name, video)
-        except InputError as error:
-            failures[name] = str(error)
-
-    done = ordered_map(attempt, paths, max(min(workers, len(paths)), 1), ahead=len(paths))
-    for _ in tqdm(done, title, len(paths), leave=False, unit='video', disable=None, delay=2):
-        pass
+    outcomes = dict(map_videos(attempt, list(paths), workers, title))
     return (
-        {name: results[name] for name in paths if name in results},
-        {name: failures[name] for name in paths if name in failures},
+        {name: each for name, each in outcomes.items() if not isinstance(each, InputError)},
+        {name: str(each) for name, each in outcomes.items() if isinstance(each, InputError)},
     )

@@ -9,10 +9,19 @@ from pathlib import Path
 import cv2
 
 from radnet_mm.errors import InputError
-from radnet_mm.files import write_whole
-from radnet_mm.video.flow import LEVELS_PER_PIXEL, MEASURED_SIDE, ZERO_LEVEL, FlowMeter
+from radnet_mm.files import atomic_file, path_inside
+from radnet_mm.video.batch import Batch, Job
+from radnet_mm.video.flow import (
+    DEFAULT_METHOD,
+    LEVELS_PER_PIXEL,
+    MEASURED_SIDE,
+    ZERO_LEVEL,
+    FlowMeter,
+    checked_method,
+)
 from radnet_mm.video.folder import FrameFolder
 from radnet_mm.video.parallel import ordered_map
+from radnet_mm.video.provenance import Provenance, fingerprint
 from radnet_mm.video.source import VideoSource
 
 RECORD = 'flow.json'
@@ -25,6 +34,7 @@ _ENCODING = {
     'levels_per_pixel': LEVELS_PER_PIXEL,
     'max_shorter_side': MEASURED_SIDE,
 }
+_JPEG_ERROR_LEVELS = 1.5
 # The two directions lie in the colours, so those keep their full resolution.
 _JPEG = [
     *(cv2.IMWRITE_JPEG_QUALITY, 95),
@@ -56,39 +66,70 @@ class FlowFolder(FrameFolder):
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         super().__init__(path)
-        record = _read_record(self.path)
-        self.method = record and record.get('method')
+        self._record = _read_record(self.path) or {}
+        self.method = self._record.get('method')
+
+    def is_of(self, video: VideoSource) -> bool:
+        """Whether this is the flow of the video as it is now, as far as its record tells."""
+        facts = _facts(video)
+        if self._record.get('video', facts) != facts:
+            return False
+        if 'content' not in self._record:
+            return True
+        known = Provenance.read(Provenance.place(self.path))
+        return self._record['content'] == fingerprint(video.path, known and known.source).content
 
 
-def extract_flow(video: VideoSource, folder: Path, method: str, workers: int = 1) -> bool:
-    """Store a video's flow, going on from where an earlier run stopped.
-
-    The folder appears only when it is whole. Returns False if it already was.
-    """
-    record = _ENCODING | {
-        'method': method,
-        'video': {
-            'num_frames': video.num_frames,
-            'width': video.width,
-            'height': video.height,
-            'bytes': video.path.stat().st_size if video.path.is_file() else None,
-        },
+def _facts(video: VideoSource) -> dict:
+    return {
+        'num_frames': video.num_frames,
+        'width': video.width,
+        'height': video.height,
+        'bytes': video.path.stat().st_size if video.path.is_file() else None,
     }
-    if folder.exists():
-        if _read_record(folder) != record:
-            raise InputError(
-                f'{folder}: exists, but is not the {method} flow of {video.path} as it is now; '
-                'delete it or choose another output folder'
-            )
-        return False
 
-    partial = folder.with_name(f'.partial-{folder.name}')
-    if partial.exists() and _read_record(partial) != record:
-        shutil.rmtree(partial)
-    write_whole(partial / RECORD, json.dumps(record, indent=1))
-    _write_images(video, partial, method, workers)
-    partial.rename(folder)
-    return True
+
+def extract_flow(batch: Batch, out: Path, method: str = DEFAULT_METHOD) -> None:
+    """Store each video's flow in a folder under `out`, which appears only when it is whole."""
+    settings = _ENCODING | {'method': checked_method(method)}
+
+    def output(name: str) -> Path:
+        return path_inside(out, name, '')
+
+    def extract(name: str, video: VideoSource) -> None:
+        folder = output(name)
+        # Not even `overwrite` deletes a whole folder of something else.
+        if folder.exists() and (
+            not _read_record(folder) or any(map(Path.is_dir, folder.glob('[!.]*')))
+        ):
+            raise InputError(
+                f'{folder} holds more than stored flow; move it, or choose another --out'
+            )
+        record = settings | {'video': _facts(video), 'content': fingerprint(video.path).content}
+        partial, old = (folder.with_name(f'.{kind}-{folder.name}') for kind in ('partial', 'old'))
+        if partial.exists() and _read_record(partial) != record:
+            shutil.rmtree(partial)
+        with atomic_file(partial / RECORD) as path:
+            path.write_text(json.dumps(record, indent=1))
+        _write_images(video, partial, method, batch.threads)
+        if folder.exists():
+            shutil.rmtree(old, ignore_errors=True)
+            folder.rename(old)
+        partial.rename(folder)
+        shutil.rmtree(old, ignore_errors=True)
+
+    def adopt(name: str, video: VideoSource) -> bool:
+        """Version 0.1 recorded only the video's sizes, so an image is measured again to tell."""
+        if not (output(name) / RECORD).is_file():
+            return False
+        flow, middle = FlowFolder(output(name)), (video.num_frames - 1) // 2
+        if flow.method != method or flow.num_frames != video.num_frames or not flow.is_of(video):
+            return False
+        pair = video.read([middle, min(middle + 1, video.num_frames - 1)])
+        stored = flow.read([middle])[0].astype(int)
+        return abs(stored - FlowMeter(method)(*pair)).mean() < _JPEG_ERROR_LEVELS
+
+    batch.run(Job('Extracting flow', extract, settings, output=output, adopt=adopt))
 
 
 def _write_images(video: VideoSource, folder: Path, method: str, workers: int) -> None:

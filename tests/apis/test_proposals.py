@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,12 +12,18 @@ import pytest
 import torch
 from mmengine.registry import MODELS, DefaultScope
 
+from radnet_mm.apis.feature_extractor import FeatureExtractor
 from radnet_mm.apis.proposal_inferencer import ProposalInferencer
+from radnet_mm.commands._runs import parse_options
+from radnet_mm.datasets import ProposalDataset
 from radnet_mm.engine.config import load_config
 from radnet_mm.errors import InputError
+from radnet_mm.files import protected_outputs
 from radnet_mm.formats.activitynet import read_results
 from radnet_mm.formats.segment_readers import read_segments
-from radnet_mm.video import open_video, write_video
+from radnet_mm.jobs.features import extract_features
+from radnet_mm.video import find_videos, open_video, write_video
+from radnet_mm.video.batch import Batch
 from tests.engine.test_radnet_runs import free_port
 from tests.footage import panning
 from tests.proposal_samples import CONFIG, options, write_features
@@ -76,6 +83,9 @@ def test_propose_needs_only_the_checkpoint_and_names_a_bad_file(run, tmp_path):
     for name, tested in read_results(folder / 'tested.json').videos.items():
         np.testing.assert_allclose(proposed[name].times, tested.times)
     assert len(list((tmp_path / 'drawn').glob('*.png'))) == len(proposed) == 7
+    options = {'model.test_cfg.nms_threshold': 0.01}
+    fewer = ProposalInferencer(weights=folder / 'iter_200.pth', device='cpu', cfg_options=options)
+    assert 0 < len(fewer(folder / 'features/v0.npy')) < len(proposed['v0'])
     with pytest.raises(InputError, match='cannot read videos'):
         ProposalInferencer(folder / 'iter_200.pth').extractor  # noqa: B018
 
@@ -124,13 +134,48 @@ def extract(footage, out, *flags, status=0):
     return run_command('extract_features', *arguments, *flags, *SMALL_ENCODER, status=status)
 
 
-def test_extraction_shards_resumes_and_never_mixes_encoders(footage, tmp_path):
+def test_extraction_shards_and_resumes(footage, tmp_path):
     extract(footage, tmp_path, '--shard', '2/2')
     assert [path.name for path in tmp_path.glob('*.npy')] == ['v1.npy']
     assert '3 videos (1 were there already)' in extract(footage, tmp_path, '--workers', 2)
     assert np.load(tmp_path / 'v2.npy').shape == (20, 16)
     assert json.loads((tmp_path / 'features.json').read_text())['seconds_per_row'] == 0.16
-    assert 'made in another way' in extract(footage, tmp_path, '--stride', 8, status=1)
+
+
+def test_features_of_other_videos_or_encoders_are_refused_and_made_again(footage, tmp_path):
+    shutil.copytree(footage / 'videos', 'videos')
+    out = tmp_path / 'features'
+
+    def reused(stride=4, shard=(1, 1)):
+        changes = parse_options(SMALL_ENCODER[1:])
+        extractor = FeatureExtractor.from_config(
+            'daps_r18_ucf24.py', 'none', stride, None, 'cpu', changes
+        )
+        batch = Batch(find_videos(['videos']), shard)
+        with protected_outputs('features'):
+            extract_features(batch, extractor, out)
+        assert not batch.faults
+        return sorted(batch.reused)
+
+    def dataset():
+        return ProposalDataset(str(footage / 'truth.json'), dict(features=str(out)), window=4)
+
+    assert reused() == []
+    write_video('videos/v0.mp4', panning(75, seed=8) // 2, 25)
+    with pytest.raises(InputError, match="features of 'v0' are"):
+        dataset()
+    assert reused() == ['v1', 'v2']
+    reused(stride=8, shard=(1, 3))
+    with pytest.raises(InputError, match="features of 'v1', 'v2' are"):
+        dataset()
+    assert reused(stride=8) == ['v0']
+    assert len(dataset().videos[0].rows) == 10
+
+    shutil.rmtree(out / '.radnet')  # As version 0.1 left it.
+    with pytest.raises(InputError, match='made in another way'):
+        reused()
+    write_video('videos/v0.mp4', panning(75, seed=9), 25)
+    assert reused(stride=8) == ['v1', 'v2']
 
 
 def write_recognizer(folder, name):

@@ -61,15 +61,14 @@ def test_steady_pan_ranks_below_mild_jitter(tmp_path):
     assert pan.stabilisation_rank == pytest.approx(6 * 19 / 20, rel=0.05)
 
 
-def test_repeated_frames_can_be_kept_from_making_a_pan_look_shaky(tmp_path, capsys):
+def test_repeated_frames_do_not_make_a_pan_look_shaky(tmp_path):
     film(tmp_path / 'v.mp4', moved(np.repeat(range(0, 36, 6), [2, 1, 3, 2, 1, 2])))
     ranks = []
-    for options in ([], ['--skip-repeats']):
+    for options in (['--keep-repeats'], [], ['--skip-repeats']):
         main(['camera_motion', str(tmp_path / 'v.mp4'), '--out', str(tmp_path / 'r.csv'), *options])
         ranks.append(read_ranks(tmp_path / 'r.csv')['v'])
-        assert ('see --skip-repeats' in capsys.readouterr().out) == (not options)
         assert (tmp_path / 'r.csv').read_text().endswith(',5,no\n')
-    assert ranks[0] > 3 > 0.1 > ranks[1]
+    assert ranks[0] > 3 > 0.1 > ranks[1] == ranks[2]
     assert not CameraMotion(np.array([0, 0, 0, 0, 5, 5, 0, 0, 0, 0, 0, 0, 0, 5, 5])).repeats.any()
 
 

@@ -152,7 +152,7 @@ def test_extraction_resumes_inside_a_video(tmp_path, monkeypatch, capsys):
     assert extract(tmp_path, '--workers', '3') == extract(tmp_path) == 0
     assert len(measured) == 4
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == whole
-    assert [path.name for path in folder.parent.iterdir()] == ['v']
+    assert sorted(path.name for path in folder.parent.iterdir()) == ['.radnet', 'v']
     assert '1 were there already' in capsys.readouterr().out
 
 
@@ -164,15 +164,15 @@ def test_unreadable_video_is_named_and_the_others_are_extracted(tmp_path, capsys
     assert open_video(tmp_path / 'flow/a/v').num_frames == 3
 
 
-def test_wrong_or_missing_stored_flow_is_refused(tmp_path, capsys):
+def test_wrong_or_missing_stored_flow_is_refused(tmp_path):
     data = with_stored(data_set(tmp_path, panning(5)), tmp_path)
     with pytest.raises(InputError, match=r'(?s)flow/a/v.*extract_flow'):
         TubeDataset(**data)
     extract(tmp_path, '--method', 'farneback')
     with pytest.raises(InputError, match="flow_method='farneback'"):
         TubeDataset(**data, pipeline=training('flow'))[0]
-    assert extract(tmp_path) == 1
-    assert 'is not the dis_medium flow' in capsys.readouterr().err
+    assert extract(tmp_path) == 0
+    TubeDataset(**data, pipeline=training('flow'))[0]
     for name in ('00004.jpg', '00005.jpg'):
         (tmp_path / 'flow/a/v' / name).unlink()
     with pytest.raises(InputError, match='3 images for 5 frames'):
@@ -180,3 +180,42 @@ def test_wrong_or_missing_stored_flow_is_refused(tmp_path, capsys):
     (tmp_path / 'flow/a/v/flow.json').write_text('{"format": "radnet-flow", "version": 2}')
     with pytest.raises(InputError, match='version 1'):
         TubeDataset(**data)
+
+
+def test_flow_of_a_replaced_video_is_never_used(tmp_path):
+    data = with_stored(data_set(tmp_path, panning(5, 128, 96, step=(3, 0))), tmp_path)
+    extract(tmp_path)
+    shutil.rmtree(tmp_path / 'videos')
+    data_set(tmp_path, panning(5, 128, 96, step=(-2, 0)))
+    for is_stored in (False, True):
+        dataset = TubeDataset(**data, pipeline=training('flow'))
+        assert (dataset.get_data_info(0)['flow'] is not None) == is_stored
+        assert motion(dataset[0]['inputs'])[0, 0] == pytest.approx(-2, abs=0.13)
+        assert extract(tmp_path) == 0
+
+
+@pytest.mark.parametrize(('step', 'reused'), [(3, 1), (-2, 0)])
+def test_flow_with_no_hash_of_its_video_is_kept_only_if_right(tmp_path, capsys, step, reused):
+    data_set(tmp_path, panning(5, 128, 96, step=(3, 0)))
+    extract(tmp_path)
+    record = json.loads((tmp_path / 'flow/a/v/flow.json').read_text())
+    del record['content']
+    (tmp_path / 'flow/a/v/flow.json').write_text(json.dumps(record))
+    for folder in ('flow/a/.radnet', 'videos'):
+        shutil.rmtree(tmp_path / folder)
+    data_set(tmp_path, panning(5, 128, 96, step=(step, 0)))
+    capsys.readouterr()
+    assert extract(tmp_path) == 0
+    assert f'({reused} were there already)' in capsys.readouterr().out
+
+
+def test_edited_flow_and_other_folders_are_not_deleted(tmp_path, capsys):
+    data_set(tmp_path, panning(3))
+    extract(tmp_path)
+    notes = tmp_path / 'flow/a/v/notes.txt'
+    notes.write_text('mine')
+    assert extract(tmp_path, '--method', 'dis_fast') == 1
+    assert 'changed since' in capsys.readouterr().err
+    notes.with_name('flow.json').unlink()
+    assert extract(tmp_path, '--overwrite') == 1
+    assert notes.exists()

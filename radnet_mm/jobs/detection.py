@@ -1,0 +1,84 @@
+"""Tubes for many videos, or for a camera, as files."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from radnet_mm.apis import RADNetInferencer
+from radnet_mm.apis.gating import detect_within
+from radnet_mm.errors import InputError, some_names
+from radnet_mm.formats import write_tube_file
+from radnet_mm.formats.activitynet import read_results
+from radnet_mm.formats.tube_csv import write_tube_csv
+from radnet_mm.structures import TubeSet, VideoTubes
+from radnet_mm.video import VideoSource, open_video
+from radnet_mm.video.batch import Batch, Job
+
+
+def detect_videos(
+    batch: Batch,
+    inferencer: RADNetInferencer,
+    model_key: Any,
+    out: Path,
+    csv: Path | None = None,
+    render: Path | None = None,
+    classes: Sequence[str] | None = None,
+    min_score: float | None = None,
+    fps: float | None = None,
+    segments: Mapping[str, np.ndarray] | None = None,
+    show: Callable[[str, VideoTubes], None] | None = None,
+) -> Mapping[str, VideoTubes]:
+    """Write the tube file and the table, and only then draw each video into `render`.
+
+    Args:
+        model_key: Data that changes whenever the inferencer's weights or settings do.
+        classes, min_score, fps: See `RADNetInferencer.detect`.
+        segments: For each video, (N, 2) starts and ends in seconds of the only parts to look at.
+        show: Gets each video's tubes as they are found.
+    """
+    detect = partial(inferencer.detect, classes=classes, pred_score_thr=min_score)
+    times = segments or {}
+
+    def find(name: str, video: VideoSource) -> VideoTubes:
+        return detect_within(detect, video, times[name]) if times else detect(video)
+
+    def opened(name: str) -> VideoSource:
+        return open_video(batch.paths[name], fps)
+
+    job = partial(Job, open=opened, threaded=False)
+    write = partial(write_detections, inferencer=inferencer, out=out, csv=csv)
+    settings = ('detect', model_key, classes, min_score, fps)
+    found = batch.run(
+        job('Detecting', find, settings, times.get, VideoTubes, out=out, write=write), show
+    )
+    if render:
+
+        def output(name: str) -> Path:
+            return render / f'{name}.mp4'
+
+        def draw(name: str, video: VideoSource) -> None:
+            inferencer.render(video, found[name], output(name), min_score)
+
+        batch.run(job('Drawing', draw, settings, found.get, output=output))
+    return found
+
+
+def write_detections(
+    found: Mapping[str, VideoTubes], inferencer: RADNetInferencer, out: Path, csv: Path | None
+) -> None:
+    """Write a model's tubes as a tube file and, if `csv` is given, as a table."""
+    tube_set = TubeSet(inferencer.classes, found, threshold=inferencer.threshold)
+    write_tube_file(tube_set, out)
+    if csv:
+        write_tube_csv(tube_set, csv)
+
+
+def best_segments(proposals: Path, names: Sequence[str], count: int) -> dict[str, np.ndarray]:
+    """The (count, 2) seconds of each video's best proposals, from a file that `propose` wrote."""
+    videos = read_results(proposals).videos
+    if absent := [name for name in names if name not in videos]:
+        raise InputError(f'{proposals}: has no proposals for {some_names(absent)}')
+    return {name: videos[name].best_first().times[:count] for name in names}
