@@ -63,7 +63,7 @@ def is_replaceable(path: Path) -> bool:
 
 
 def adopt_output(path: Path) -> None:
-    """Take a file for this run's own output, unless it is recorded: older releases kept no record."""
+    """Take a file for this run's own output, unless it has a record. Version 0.1 kept none."""
     if _rules and not state_path(path, 'json').exists():
         _record(path, [file_hash(path)])
 

@@ -42,7 +42,7 @@ def model_key(args: argparse.Namespace) -> tuple:
 
 
 def content_key(source: str) -> str:
-    """The hash of a file or of a download; for anything else, such as a shipped config, its name."""
+    """The hash of a file or of a download; else, as for a shipped config, the name."""
     from radnet_mm.weights import _local_copy
 
     path = _local_copy(source)
