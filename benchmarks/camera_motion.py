@@ -3,6 +3,7 @@
 import contextlib
 import io
 import tempfile
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -47,7 +48,7 @@ def _following_shake(folder: Path) -> dict:
         videos = [ShakenVideo(steady, strength, seed_of(name, 0)) for strength in strengths]
         truth = annotations.videos[name]
         motions = [measure_camera_motion(video, video.shake.tubes(truth)) for video in videos]
-        return [(motion.without_repeats().rank, motion.rank) for motion in motions]
+        return [(motion.rank, replace(motion, keep_repeats=True).rank) for motion in motions]
 
     ranks = np.array(list(for_each_video(ranks_of, paths, 2, 'Shaking')[0].values()))
     within = np.mean([spearmanr(strengths, clip)[0] for clip in ranks[..., 0]])

@@ -51,15 +51,15 @@ def run(args: argparse.Namespace) -> int:
     batch, annotations = chosen_batch(args)
     _check_outputs(args, batch.paths)
     others = {str(path): list(read_ranks(path).values()) for path in args.compare}
-    ranks = rank_videos(
-        batch,
-        args.out,
-        annotations,
-        args.min_score,
-        args.stabilisation,
-        args.keep_repeats,
-        args.curve,
-    )
+    options = args.min_score, args.stabilisation, args.keep_repeats
+    motions = rank_videos(batch, args.out, annotations, *options)
+    ranks = {name: motion.rank for name, motion in motions.items()}
+    for name in motions if args.curve else ():
+        from radnet_mm.video import open_video
+        from radnet_mm.visualization.motion_ranks import plot_flow_curve
+
+        video = open_video(batch.paths[name])
+        plot_flow_curve(name, motions[name], video.times if video.fps else None, args.curve)
     if ranks:
         if args.histogram:
             from radnet_mm.visualization.motion_ranks import plot_rank_histogram

@@ -6,7 +6,7 @@ from pathlib import Path
 from radnet_mm.formats.rank_table import write_ranks
 from radnet_mm.motion.rank import CameraMotion, measure_camera_motion
 from radnet_mm.structures import TubeSet
-from radnet_mm.video import VideoSource, open_video
+from radnet_mm.video import VideoSource
 from radnet_mm.video.batch import Batch, Job
 
 
@@ -17,40 +17,29 @@ def rank_videos(
     min_score: float = 0.3,
     stabilisation: bool = False,
     keep_repeats: bool = False,
-    curve: Path | None = None,
-) -> dict[str, float]:
-    """Write the CSV of ranks, and return them. See `measure_camera_motion` for the options.
-
-    `curve` gets a plot of the flow over time, for a batch of one video.
-    """
+) -> Mapping[str, CameraMotion]:
+    """Write the CSV of ranks, and return each video's motion. See `measure_camera_motion`."""
     actors = annotations.videos if annotations else {}
-    ranks = {}
 
     def measure(name: str, video: VideoSource) -> CameraMotion:
-        masks = actors.get(name)
-        return measure_camera_motion(video, masks, min_score, stabilisation, batch.threads)
+        options = min_score, stabilisation, batch.threads, keep_repeats
+        return measure_camera_motion(video, actors.get(name), *options)
 
-    def row(name: str, measured: CameraMotion) -> dict:
-        motion = measured if keep_repeats else measured.without_repeats()
-        ranks[name] = motion.rank
-        if curve:
-            from radnet_mm.visualization.motion_ranks import plot_flow_curve
-
-            fps = open_video(batch.paths[name]).fps if motion is measured else None
-            plot_flow_curve(name, motion, fps, curve)
+    def row(name: str, motion: CameraMotion) -> dict:
         return {
             'video': name,
             'rank': motion.rank,
             'mean_flow': motion.mean_flow,
             **({'stabilisation_rank': motion.stabilisation_rank} if stabilisation else {}),
             'frames': motion.num_frames,
-            'repeats': int(measured.repeats.sum()),
+            'repeats': int(motion.repeats.sum()),
             'masked': 'yes' if name in actors else 'no',
         }
 
     def write(motions: Mapping[str, CameraMotion]) -> None:
         write_ranks([row(*each) for each in motions.items()], out)
 
-    settings = ('rank', min_score, stabilisation)
-    batch.run(Job('Ranking', measure, settings, actors.get, CameraMotion, out=out, write=write))
-    return ranks
+    settings = ('rank', min_score, stabilisation, keep_repeats)
+    return batch.run(
+        Job('Ranking', measure, settings, actors.get, CameraMotion, out=out, write=write)
+    )
