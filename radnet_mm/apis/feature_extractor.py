@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,7 @@ class FeatureExtractor:
 
     Attributes:
         record: What to store beside the features.
+        buffers_sha256: Of what the record's hash leaves out, such as the statistics of norms.
     """
 
     def __init__(
@@ -54,14 +55,12 @@ class FeatureExtractor:
             encoder = ClipEncoder(recognizer, weights)
             if weights is not None:
                 encoder.init_weights()
-        digest = hashlib.sha256()
-        for parameter in encoder.parameters():
-            digest.update(parameter.detach().contiguous().numpy().data)
+        self.buffers_sha256 = _sha256(encoder.buffers())
         if weights is not None and '://' not in weights:
             weights = str(Path(weights).expanduser().resolve())
         settings = as_plain_data(dict(recognizer=recognizer, clips=clips, weights=weights))
         self.record = FeatureRecord(
-            self.clips.seconds_per_row, mark_tuples(settings), digest.hexdigest()
+            self.clips.seconds_per_row, mark_tuples(settings), _sha256(encoder.parameters())
         )
         dtype = precision_dtype('auto', self.device)
         self._encoder = inference_copy(encoder.to(self.device), dtype)
@@ -126,6 +125,13 @@ class FeatureExtractor:
                     header['shape'] = (len(self.rows(video)), chunk.shape[1])
                     np.lib.format.write_array_header_1_0(file, header)
                 file.write(chunk.tobytes())
+
+
+def _sha256(tensors: Iterable[torch.Tensor]) -> str:
+    digest = hashlib.sha256()
+    for tensor in tensors:
+        digest.update(tensor.detach().contiguous().numpy().data)
+    return digest.hexdigest()
 
 
 def encoder_settings(cfg: Config) -> dict[str, Any]:

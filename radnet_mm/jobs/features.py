@@ -1,7 +1,6 @@
 """Storing the features of many videos in a folder."""
 
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -51,8 +50,12 @@ def extract_features(batch: Batch, extractor: FeatureExtractor, out: Path) -> No
 
     # On a CPU the encoder takes all the cores; a GPU needs them all to decode.
     threaded = bool(batch.workers) or extractor.device.type != 'cpu'
-    job = Job('Extracting features', extract, extractor.record.identity, output=output, adopt=adopt)
-    batch.run(replace(job, threaded=threaded))
+    settings = extractor.record.identity, lambda _: extractor.buffers_sha256
+    batch.run(
+        Job(
+            'Extracting features', extract, *settings, output=output, adopt=adopt, threaded=threaded
+        )
+    )
 
 
 def _claim_folder(folder: Path, record: FeatureRecord) -> bool:

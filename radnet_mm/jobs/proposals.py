@@ -41,6 +41,7 @@ def propose_for_videos(
     def propose(name: str, source: Any) -> VideoSegments:
         found = inferencer(source, seconds_per_row).take(slice(top))
         found = labeler(source, found, fps) if labeler else found
+        assert found.scores is not None
         return found.take(found.scores >= min_score)
 
     def opened(name: str) -> Any:

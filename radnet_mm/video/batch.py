@@ -118,12 +118,10 @@ class Batch:
         finished = []
         with single_threaded_opencv() if job.threaded else nullcontext(), closing(outcomes):
             for name, outcome in outcomes:
-                has_failed = isinstance(outcome, InputError)
-                fault = str(outcome) if has_failed else outcome
-                if fault and fault != self.faults.get(name):
-                    self.faults[name] = fault
-                    tqdm.write(fault, sys.stderr)
-                if not has_failed:
+                if outcome and str(outcome) != self.faults.get(name):
+                    self.faults[name] = str(outcome)
+                    tqdm.write(str(outcome), sys.stderr)
+                if not isinstance(outcome, InputError):
                     finished.append(name)
                     if show:
                         show(name, _Results(job, [name])[name])
@@ -137,14 +135,11 @@ class Batch:
             if current != known:  # Copied or touched files need not be read again next time.
                 current.write(place)
             return current.damage
-        was_reused = name in self.reused
-        self.reused.discard(name)
-        source = fingerprint(path, known and known.source)
+        source = fingerprint(path, known.source if known else None)
         video = job.open(name) if job.open else open_video(path)
         output, result = job.output(name) if job.output else None, None
-        if output and not known and output.exists() and job.adopt(name, video):
-            self.reused.update([name] * was_reused)
-        else:
+        if not (output and not known and output.exists() and job.adopt(name, video)):
+            self.reused.discard(name)
             if output:
                 _release(output, known, place)
             result = job.work(name, video)

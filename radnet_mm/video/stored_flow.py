@@ -77,7 +77,8 @@ class FlowFolder(FrameFolder):
         if 'content' not in self._record:
             return True
         known = Provenance.read(Provenance.place(self.path))
-        return self._record['content'] == fingerprint(video.path, known and known.source).content
+        now = fingerprint(video.path, known.source if known else None)
+        return now.content == self._record['content']
 
 
 def _facts(video: VideoSource) -> dict:

@@ -15,7 +15,7 @@ from mmengine.registry import MODELS, DefaultScope
 from radnet_mm.apis.feature_extractor import FeatureExtractor
 from radnet_mm.apis.proposal_inferencer import ProposalInferencer
 from radnet_mm.commands._runs import parse_options
-from radnet_mm.datasets import ProposalDataset
+from radnet_mm.datasets.proposal_dataset import ProposalDataset
 from radnet_mm.engine.config import load_config
 from radnet_mm.errors import InputError
 from radnet_mm.files import protected_outputs

@@ -15,6 +15,7 @@ import torch
 
 from radnet_mm.apis import RADNetInferencer
 from radnet_mm.commands import main
+from radnet_mm.errors import InputError
 from radnet_mm.formats import read_tubes
 from radnet_mm.video import open_video, write_video
 from tests import running  # noqa: F401  It preloads the fork server.
@@ -109,6 +110,19 @@ def test_a_full_disk_while_drawing_costs_no_tubes(monkeypatch):
     assert len(list(Path('drawn').glob('*.mp4'))) == COUNT
 
 
+def test_a_stream_that_is_cut_keeps_its_tubes(monkeypatch):
+    def frames():
+        yield from scene(30, (0, 30))
+        raise InputError('the stream was cut')
+
+    live = RADNetInferencer.live
+    monkeypatch.setattr(
+        RADNetInferencer, 'live', lambda self, _, *rest: live(self, frames(), *rest)
+    )
+    assert main(['detect', '--camera', 'stream', '--checkpoint', 'bright.pth']) == 1
+    assert read_tubes('tubes.json').videos['camera'].tubes[0].end == 30
+
+
 def test_other_weights_or_options_give_other_tubes():
     def best_score(*options):
         assert main([*COMMAND, '--shard', f'1/{COUNT}', *options]) == 0
@@ -137,7 +151,7 @@ def test_a_name_that_is_not_utf8_gets_a_result():
     [
         'videos/0.mov --render videos',
         '--csv videos/0.mp4 videos/1.mp4',
-        'videos --out annotations.json',
+        'videos/1.mp4 --out annotations.json',
     ],
 )
 def test_a_users_file_is_not_replaced(capsys, arguments):
