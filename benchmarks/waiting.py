@@ -41,7 +41,6 @@ def measure(shared: Path) -> list[dict]:
             '--checkpoint',
             f'{folder}/iter_1.pth',
             '--out',
-            f'{folder}/t.json',
         ]
         truth, results = (
             shared / f'reference/scoring/{name}.json' for name in ('annotations', 'results')
@@ -51,8 +50,13 @@ def measure(shared: Path) -> list[dict]:
             row(
                 'train: check all of JHMDB, one compact step, save', seconds(*train, *one_step), 's'
             ),
-            row('detect in a short video, compiling NMS and the linker', seconds(*detect), 's'),
-            row('The same again', seconds(*detect), 's'),
+            row(
+                'detect in a short video, compiling NMS and the linker',
+                seconds(*detect, f'{folder}/1.json'),
+                's',
+            ),
+            # To another file, or the finished video would be reused.
+            row('The same again', seconds(*detect, f'{folder}/2.json'), 's'),
             row('score 71 videos, compiling', seconds('score', truth, results), 's'),
             row('The same again', seconds('score', truth, results), 's'),
         ]
