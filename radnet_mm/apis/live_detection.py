@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from radnet_mm.models import TubeDetector, TubeStream
+from radnet_mm.models import TubeFinder, TubePipeline
 from radnet_mm.structures import Tube, VideoTubes
 from radnet_mm.video import video_writer
 from radnet_mm.video.live import LiveFeed
@@ -36,16 +36,17 @@ class LiveDetection:
 
     def __init__(
         self,
-        model: TubeDetector,
+        model: TubeFinder,
         transform: Transform,
         feed: LiveFeed,
         labels: Collection[int],
         render: Render | None = None,
+        model_fps: float | None = None,
     ) -> None:
         self._model, self._transform, self._feed = model, transform, feed
-        self._labels, self._render = labels, render
+        self._labels, self._render, self._model_fps = labels, render, model_fps
         self._numbers = array('q')
-        self._stream: TubeStream | None = None
+        self._stream: TubePipeline | None = None
         self.result: VideoTubes | None = None
         self._recording = ExitStack()
         self._folder = TemporaryDirectory(prefix='radnet-') if render else None
@@ -105,12 +106,12 @@ class LiveDetection:
         record = None
         for number, frame in self._feed:
             if self._stream is None:
-                self._stream = self._model.stream(frame.shape[1], frame.shape[0])
+                self._stream = self._model.stream(frame.shape[1], frame.shape[0], self._model_fps)
                 record = self._start_recording()
             if record and number not in self._numbers[-1:]:
                 record(frame, self._feed.times[number] if self._feed.times else None)
             self._numbers.append(number)
-            yield frame
+            yield from self._stream.watch([frame])
 
     def _start_recording(self) -> Callable[..., None] | None:
         if self._folder is None:

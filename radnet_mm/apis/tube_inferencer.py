@@ -18,11 +18,13 @@ from mmengine.registry import DefaultScope
 from radnet_mm.apis.inputs import Video, WithProgress, named_videos, opened
 from radnet_mm.apis.live_detection import LiveDetection
 from radnet_mm.apis.loading import load_for_inference
+from radnet_mm.datasets.transforms.person_boxes import set_person_boxes
 from radnet_mm.engine.config import reporting_mistakes
 from radnet_mm.errors import InputError, some_names
 from radnet_mm.files import check_outputs, protected_outputs
 from radnet_mm.formats import write_tube_file
-from radnet_mm.models import TubeDetector
+from radnet_mm.geometry.linking.windows import WINDOW_FRAMES
+from radnet_mm.models import TubeDetector, TubeFinder
 from radnet_mm.registry import INFERENCERS, SCOPE
 from radnet_mm.structures import TubeSet, VideoTubes
 from radnet_mm.video import VideoSource
@@ -33,6 +35,7 @@ from radnet_mm.visualization.tubes import DrawnVideo, render_video
 
 #: The threshold of a checkpoint that has none of its own.
 SHOWN_SCORE = 0.3
+_WAITING_FRAMES = 8
 
 logger = logging.getLogger(__name__)
 
@@ -74,7 +77,7 @@ class RADNetInferencer(BaseInferencer):
     ) -> None:
         # The base class would run a config stored in the checkpoint, so it is not initialised.
         detector, description = load_for_inference(model, weights, device, cfg_options)
-        if not isinstance(detector, TubeDetector):
+        if not isinstance(detector, TubeFinder):
             raise InputError(
                 f'{weights or model} holds a {type(detector).__name__}, which does not find tubes '
                 'in video alone. For temporal proposals, use `propose`.'
@@ -96,7 +99,9 @@ class RADNetInferencer(BaseInferencer):
         trim = trim and (asked.model.linker or {}).get('trim', True)
         frame_detections |= bool((asked.model.test_cfg or {}).get('frame_detections'))
         self._linker = replace(detector.linker, trim=trim)
-        detector.decoding = replace(detector.decoding, frame_detections=frame_detections)
+        self._frame_detections = frame_detections
+        if isinstance(detector, TubeDetector):
+            detector.decoding = replace(detector.decoding, frame_detections=frame_detections)
 
     def __call__(
         self,
@@ -145,6 +150,7 @@ class RADNetInferencer(BaseInferencer):
         classes: Collection[str] | None = None,
         pred_score_thr: float | None = None,
         fps: float | None = None,
+        boxes: VideoTubes | None = None,
     ) -> VideoTubes:
         """Return one video's tubes, best first, in its own pixels and frame numbers.
 
@@ -152,15 +158,21 @@ class RADNetInferencer(BaseInferencer):
             classes: The names of the classes to keep; all by default.
             pred_score_thr: Keep the tubes that score this much; by default, the linker's floor.
             fps: The video's rate, if it states none or a wrong one.
+            boxes: Where its people are, for a model that only classifies given ones.
         """
         labels = self.labels_of(classes)
         self._set_threshold(pred_score_thr)
         (batch,) = self.preprocess([self._watched(_opened(video, fps), 'Detecting in')])
+        if boxes is not None:
+            if isinstance(self.model, TubeDetector):
+                raise InputError('This model finds its own people, and takes no boxes')
+            set_person_boxes(batch['data_samples'][0], boxes)
         (sample,) = self.forward(batch)
         kept = [label if label in labels else -1 for label in range(len(self.classes))]
         found = sample.pred_tubes.relabelled(np.array(kept))
         tubes = [tube for tube in found.tubes if (tube.score or 0) >= (pred_score_thr or 0)]
-        return replace(found, tubes=sorted(tubes, key=lambda tube: -(tube.score or 0)))
+        found = replace(found, tubes=sorted(tubes, key=lambda tube: -(tube.score or 0)))
+        return replace(found, detections=found.as_detections() if self._frame_detections else None)
 
     def live(
         self,
@@ -169,7 +181,7 @@ class RADNetInferencer(BaseInferencer):
         pred_score_thr: float | None = None,
         fps: float | None = None,
         render: str | Path | None = None,
-        max_waiting: int = 8,
+        max_waiting: int | None = None,
     ) -> LiveDetection:
         """Detect in frames as they come. An iterable waits for the model; a camera loses frames.
 
@@ -181,11 +193,13 @@ class RADNetInferencer(BaseInferencer):
             source: A camera's number, a stream's address, or (H, W, 3) RGB frames as they come.
             classes, pred_score_thr, fps: See `detect`.
             render: An MP4 to write at the end, of the frames that the model saw and their tubes.
-            max_waiting: The most frames that may wait for the model.
+            max_waiting: The most frames that may wait for the model: by default 8, or with
+                stages, which work in bursts, 64.
         """
-        self.model.require_one_stage('Live detection')
         labels = self.labels_of(classes)
         check_rate(fps)
+        if max_waiting is None:
+            max_waiting = WINDOW_FRAMES if self.model.stages.enabled else _WAITING_FRAMES
         self._set_threshold(pred_score_thr)
         # A model's first clip takes far longer than the rest; no real frame should wait for it.
         (batch,) = self.preprocess([opened(np.zeros((1, 64, 64, 3), np.uint8), self._training_fps)])
@@ -198,7 +212,8 @@ class RADNetInferencer(BaseInferencer):
             untimed = ((None, frame) for frame in source)
             feed = LiveFeed(untimed, fps, self._training_fps, max_waiting, can_wait=True)
         draw = partial(self.render, path=render, pred_score_thr=pred_score_thr) if render else None
-        return LiveDetection(self.model, batch['inputs'][0].transformed, feed, labels, draw)
+        transform = batch['inputs'][0].transformed
+        return LiveDetection(self.model, transform, feed, labels, draw, self._training_fps or fps)
 
     def render(
         self, video: Video, found: VideoTubes, path: str | Path, pred_score_thr: float | None = None
@@ -257,6 +272,8 @@ class RADNetInferencer(BaseInferencer):
     def _init_pipeline(self, cfg: list[dict]) -> Callable:
         # Synthetic shake is for experiments: it would move the boxes off the user's picture.
         steps = [{key: step[key] for key in step if key != 'shake'} for step in copy.deepcopy(cfg)]
+        # A checkpoint may not name a file to read; boxes come with each video.
+        steps = [step for step in steps if not step['type'].endswith('LoadPersonBoxes')]
         with DefaultScope.overwrite_default_scope(SCOPE):
             return Compose(steps)
 
@@ -265,7 +282,7 @@ class RADNetInferencer(BaseInferencer):
         if threshold is not None and not 0 <= threshold <= 1:
             raise InputError(f'A score threshold is from 0 to 1, not {threshold}')
         least = self._linker.min_score if threshold is None else threshold
-        if self.model.relabels:  # A weak tube may yet become a strong one.
+        if self.model.stages.enabled:  # A weak tube may yet become a strong one.
             least = min(least, self._linker.min_score)
         self.model.linker = replace(self._linker, min_score=least)
 

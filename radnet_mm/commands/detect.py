@@ -58,10 +58,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--every-frame',
         action='store_true',
-        help='do not skip frames of video that is faster than the training videos',
+        help="show the model each frame once, whatever the training videos' rate",
     )
     parser.add_argument(
         '--frame-detections', action='store_true', help='store those too, for frame-mAP'
+    )
+    parser.add_argument(
+        '--boxes', type=Path, metavar='JSON', help='a tube file of the people, for LinkedFastRCNN'
     )
     parser.add_argument(
         '--proposals', type=Path, metavar='JSON', help='look only where `propose` expects action'
@@ -95,6 +98,7 @@ def run(args: argparse.Namespace) -> int:
 
     from tqdm import tqdm
 
+    from radnet_mm.formats import read_tubes
     from radnet_mm.jobs.detection import best_segments, detect_videos
 
     def show(name: str, found: VideoTubes) -> None:
@@ -109,9 +113,19 @@ def run(args: argparse.Namespace) -> int:
             )
 
     segments = args.proposals and best_segments(args.proposals, [*batch.paths], args.top_proposals)
+    boxes = args.boxes and read_tubes(args.boxes).videos
     outputs = args.out, args.csv, args.render
     detect_videos(
-        batch, inferencer, key, *outputs, args.classes, args.min_score, args.fps, segments, show
+        batch,
+        inferencer,
+        key,
+        *outputs,
+        args.classes,
+        args.min_score,
+        args.fps,
+        segments,
+        show,
+        boxes,
     )
     return report(batch, *outputs)
 
@@ -123,8 +137,12 @@ def _checked_batch(args: argparse.Namespace) -> Batch:
 
     if bool(args.videos) == (args.camera is not None):
         raise InputError('give either videos or --camera')
-    if args.camera is not None and (args.frame_detections or args.proposals or args.shard[1] > 1):
-        raise InputError('--frame-detections, --proposals and --shard are not for a camera')
+    if args.camera is not None and (
+        args.frame_detections or args.proposals or args.boxes or args.shard[1] > 1
+    ):
+        raise InputError(
+            '--frame-detections, --proposals, --boxes and --shard are not for a camera'
+        )
     if args.top_proposals < 1:
         raise InputError(f'--top-proposals is 1 or more, not {args.top_proposals}')
     if args.out.suffix.lower() != '.json':
@@ -139,7 +157,9 @@ def _checked_batch(args: argparse.Namespace) -> Batch:
         outputs += [
             args.render / f'{name}.mp4' for name in (batch.names if args.videos else [_CAMERA])
         ]
-    check_outputs(outputs, [*batch.paths.values(), args.proposals, args.checkpoint, args.camera])
+    check_outputs(
+        outputs, [*batch.paths.values(), args.proposals, args.boxes, args.checkpoint, args.camera]
+    )
     for path in filter(None, outputs):  # Fail now, not after hours of detecting.
         path.parent.mkdir(parents=True, exist_ok=True)
     return batch

@@ -30,6 +30,7 @@ def detect_videos(
     fps: float | None = None,
     segments: Mapping[str, np.ndarray] | None = None,
     show: Callable[[str, VideoTubes], None] | None = None,
+    boxes: Mapping[str, VideoTubes] | None = None,
 ) -> Mapping[str, VideoTubes]:
     """Write the tube file and the table, and only then draw each video into `render`.
 
@@ -38,12 +39,23 @@ def detect_videos(
         classes, min_score, fps: See `RADNetInferencer.detect`.
         segments: For each video, (N, 2) starts and ends in seconds of the only parts to look at.
         show: Gets each video's tubes as they are found.
+        boxes: Each video's people, for a model that only classifies given ones.
     """
     detect = partial(inferencer.detect, classes=classes, pred_score_thr=min_score)
-    times = segments or {}
+    times, people = segments or {}, boxes or {}
+    if boxes is not None:
+        if times:
+            raise InputError('give either boxes or proposals, not both')
+        if absent := [name for name in batch.names if name not in people]:
+            raise InputError(f'the file of boxes has no entry for {some_names(absent)}')
+
+    def inputs(name: str) -> tuple:
+        return times.get(name), people.get(name)
 
     def find(name: str, video: VideoSource) -> VideoTubes:
-        return detect_within(detect, video, times[name]) if times else detect(video)
+        if times:
+            return detect_within(detect, video, times[name])
+        return detect(video, boxes=people.get(name))
 
     def opened(name: str) -> VideoSource:
         return open_video(batch.paths[name], fps)
@@ -52,7 +64,7 @@ def detect_videos(
     write = partial(write_detections, inferencer=inferencer, out=out, csv=csv)
     settings = ('detect', model_key, classes, min_score, fps)
     found = batch.run(
-        job('Detecting', find, settings, times.get, VideoTubes, out=out, write=write), show
+        job('Detecting', find, settings, inputs, VideoTubes, out=out, write=write), show
     )
     if render:
 

@@ -56,7 +56,7 @@ class TubeFinder(BaseModel, metaclass=_WithPipelineParts):
     def set_linker(self, config: dict | None) -> None:
         self.linker = TASK_UTILS.build({'type': 'radnet_mm.TubeLinker', **(config or {})})
 
-    def facts_of(self, sample: Any) -> dict[str, Any]:
+    def facts_of(self, stream: Any, sample: Any) -> dict[str, Any]:
         """What `start` needs from a test sample."""
         return {}
 
@@ -102,7 +102,9 @@ class TubeFinder(BaseModel, metaclass=_WithPipelineParts):
         """Set `pred_tubes` on the sample of each video that `StreamVideo` opened."""
         for stream, sample in zip(videos, data_samples, strict=True):
             video = stream.video
-            pipeline = self.stream(video.width, video.height, video.fps, **self.facts_of(sample))
+            pipeline = self.stream(
+                video.width, video.height, video.fps, **self.facts_of(stream, sample)
+            )
             frames = pipeline.watch(video.frames()) if pipeline.needs_frames else None
             found = pipeline.run(stream.chunks(self.chunk_frames, frames))
             sample.pred_tubes = stream.on_source_frames(found)

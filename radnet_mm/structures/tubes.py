@@ -80,6 +80,17 @@ class VideoTubes:
         ]
         return np.concatenate([np.empty((0, 5)), *rows])
 
+    def as_detections(self) -> np.ndarray:
+        """`detections`, or if there are only tubes, their boxes with their scores in that form."""
+        if self.detections is not None:
+            return self.detections
+        rows = [
+            (frame, tube.label, tube.score or 0, *box)
+            for tube in self.tubes
+            for frame, box in enumerate(tube.boxes.tolist(), tube.start)
+        ]
+        return np.array(rows, np.float32).reshape(-1, 7)
+
     def relabelled(self, new_labels: np.ndarray) -> 'VideoTubes':
         """Give class c the index `new_labels[c]`, or drop it where that is negative."""
         if np.array_equal(new_labels, np.arange(len(new_labels))):

@@ -1,6 +1,7 @@
 """Where the people are, for detectors that only classify given boxes."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from mmcv.transforms import BaseTransform
@@ -8,6 +9,9 @@ from mmcv.transforms import BaseTransform
 from radnet_mm.errors import InputError
 from radnet_mm.formats import read_tubes
 from radnet_mm.registry import TRANSFORMS
+from radnet_mm.structures import VideoTubes
+
+_MIN_SCORE = 0.5
 
 
 @TRANSFORMS.register_module()
@@ -20,7 +24,7 @@ class LoadPersonBoxes(BaseTransform):
         min_score: Boxes that score less are left out.
     """
 
-    def __init__(self, file: str, min_score: float = 0.5) -> None:
+    def __init__(self, file: str, min_score: float = _MIN_SCORE) -> None:
         self.file, self.min_score = file, min_score
         # Training builds this step too, but must not need the file.
         self._videos = read_tubes(file).videos if Path(file).exists() else None
@@ -31,9 +35,13 @@ class LoadPersonBoxes(BaseTransform):
             raise InputError(f'{self.file}: no such file of person boxes; set data.persons')
         if sample.video_name not in self._videos:
             raise InputError(f'{self.file}: has no person boxes for {sample.video_name!r}')
-        height, width = sample.ori_shape
-        persons = self._videos[sample.video_name].resized(width, height)
-        rows = persons.frame_boxes(self.min_score, from_detections=True)
-        # This sorts by frame, and makes one box of an actor with two labels.
-        sample.person_boxes = np.unique(rows.astype(np.float32), axis=0)
+        set_person_boxes(sample, self._videos[sample.video_name], self.min_score)
         return results
+
+
+def set_person_boxes(sample: Any, persons: VideoTubes, min_score: float = _MIN_SCORE) -> None:
+    """What `LoadPersonBoxes` does, for one video's boxes."""
+    height, width = sample.ori_shape
+    rows = persons.resized(width, height).frame_boxes(min_score, from_detections=True)
+    # This sorts by frame, and makes one box of an actor with two labels.
+    sample.person_boxes = np.unique(rows.astype(np.float32), axis=0)

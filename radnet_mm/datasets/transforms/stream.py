@@ -50,13 +50,16 @@ class FrameStream:
             return self.video.on_source_frames(found)
         return self.source.with_tubes(found.tubes, found.detections)
 
-    def chunks(self, size: int) -> Iterator[np.ndarray]:
-        """Yield the transformed frames in order, as (at most `size`, H, W, C) uint8."""
+    def chunks(self, size: int, frames: Iterable[np.ndarray] | None = None) -> Iterator[np.ndarray]:
+        """Yield the transformed frames in order, as (at most `size`, H, W, C) uint8.
+
+        A caller that reads the `frames` of `video` anyway passes them on, so they are decoded once.
+        """
         if self.stored_flow:
-            frames = self._stacked(self._with_stored_flow(self.stored_flow))
+            inputs = self._stacked(self._with_stored_flow(self.stored_flow, frames))
         else:
-            frames = self.transformed(self.video.frames())
-        while chunk := list(islice(frames, size)):
+            inputs = self.transformed(frames or self.video.frames())
+        while chunk := list(islice(inputs, size)):
             yield np.stack(chunk)
 
     def transformed(self, frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
@@ -69,9 +72,11 @@ class FrameStream:
         results = {'imgs': [image], 'img_shape': image.shape[:2], 'modality': 'RGB'}
         return self.transform(results)['imgs'][0]
 
-    def _with_stored_flow(self, stored: VideoSource) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        if self.modality.has_rgb:
-            frames = self.video.frames()
+    def _with_stored_flow(
+        self, stored: VideoSource, frames: Iterable[np.ndarray] | None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        if frames or self.modality.has_rgb:
+            frames = frames or self.video.frames()
         else:  # Only their size is needed.
             blank = np.empty((self.video.height, self.video.width, 0), np.uint8)
             frames = repeat(blank, self.video.num_frames)

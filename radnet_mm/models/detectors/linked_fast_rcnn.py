@@ -78,8 +78,9 @@ class LinkedFastRCNN(TubeFinder, FastRCNN):
             )
         return super().loss(batch_inputs, samples)
 
-    def facts_of(self, sample: Any) -> dict[str, Any]:
-        return {'persons': sample.get('person_boxes')}
+    def facts_of(self, stream: Any, sample: Any) -> dict[str, Any]:
+        numbers = None if stream.video is stream.source else stream.video.numbers
+        return {'persons': sample.get('person_boxes'), 'numbers': numbers}
 
     def start(self, width: int, height: int, detections: bool, **facts: Any) -> '_PersonStream':
         if facts.get('persons') is None:
@@ -87,7 +88,9 @@ class LinkedFastRCNN(TubeFinder, FastRCNN):
                 "LinkedFastRCNN classifies given people, and this video's boxes are missing. Give "
                 '`detect` a tube file with --boxes, or put LoadPersonBoxes in the test pipeline.'
             )
-        return _PersonStream(self, facts['persons'], (height, width), detections)
+        return _PersonStream(
+            self, facts['persons'], facts.get('numbers'), (height, width), detections
+        )
 
     def classify(self, clip: np.ndarray, boxes: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
         """Return (N, classes) scores of (N, 4) boxes on frames of `shape`, by the stock step."""
@@ -104,13 +107,19 @@ class LinkedFastRCNN(TubeFinder, FastRCNN):
 class _PersonStream:
     """A `FinderStream` that scores (N, 5) frame and box, sorted by frame, on the clip around each.
 
-    The first and last frames repeat past the video's ends.
+    The first and last frames repeat past the video's ends. If the video is sampled, `numbers`
+    holds the source's number of each frame, which `persons` go by.
     """
 
     def __init__(
-        self, model: LinkedFastRCNN, persons: np.ndarray, shape: tuple[int, int], detections: bool
+        self,
+        model: LinkedFastRCNN,
+        persons: np.ndarray,
+        numbers: np.ndarray | None,
+        shape: tuple[int, int],
+        detections: bool,
     ) -> None:
-        self._model, self._persons, self._shape = model, persons, shape
+        self._model, self._persons, self._numbers, self._shape = model, persons, numbers, shape
         reach = (model.clip_len - 1) * model.frame_interval
         self._before = model.clip_len // 2 * model.frame_interval
         self._after = reach - self._before
@@ -137,7 +146,8 @@ class _PersonStream:
                 self._frame += 1
 
     def _classify_next(self) -> Tubelets:
-        first, stop = self._persons[:, 0].searchsorted([self._frame, self._frame + 1])
+        number = self._frame if self._numbers is None else self._numbers[self._frame]
+        first, stop = self._persons[:, 0].searchsorted(np.float32([number, number + 1]))
         boxes, num_classes = self._persons[first:stop, 1:], self._model.num_classes
         scores = np.empty((0, num_classes), np.float32)
         if len(boxes):
