@@ -24,8 +24,8 @@ from radnet_mm.files import atomic_output
 from radnet_mm.formats.features import FeatureRecord
 from radnet_mm.formats.tuples import mark_tuples
 from radnet_mm.hardware import autocast_for, checked_device, precision_dtype
+from radnet_mm.models.backbones import ClipEncoder
 from radnet_mm.models.inference_copy import inference_copy
-from radnet_mm.models.localizers import ClipEncoder
 from radnet_mm.registry import SCOPE
 from radnet_mm.video import VideoSource
 
@@ -60,7 +60,7 @@ class FeatureExtractor:
             weights = str(Path(weights).expanduser().resolve())
         settings = as_plain_data(dict(recognizer=recognizer, clips=clips, weights=weights))
         self.record = FeatureRecord(
-            self.clips.seconds_per_row, mark_tuples(settings), _sha256(encoder.parameters())
+            self.clips.seconds_per_row, mark_tuples(settings), encoder.weights_hash()
         )
         dtype = precision_dtype('auto', self.device)
         self._encoder = inference_copy(encoder.to(self.device), dtype)

@@ -1,7 +1,7 @@
 """How much a video's camera shakes: RADNet's flow rank, and the stabilisation rank before it."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, pairwise
 
 import cv2
@@ -76,13 +76,6 @@ class CameraMotion:
         highest = sliding_window_view(padded, _REPEAT_REACH).max(axis=1)
         around = np.minimum(highest[: len(self.flow)], highest[_REPEAT_REACH + 1 :])
         return (self.flow < _REPEAT_SHARE * around) & (around > _NOISE_PIXELS)
-
-    def without_repeats(self) -> 'CameraMotion':
-        """The motion of the video that is left when its repeated frames are taken out."""
-        return replace(self, keep_repeats=False)
-
-    def _counted(self, values: np.ndarray) -> np.ndarray:
-        return values if self.keep_repeats else values[~self.repeats]
 
 
 def measure_camera_motion(

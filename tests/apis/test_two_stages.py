@@ -8,8 +8,8 @@ from mmengine.registry import MODELS
 from radnet_mm.apis import RADNetInferencer
 from radnet_mm.engine.checkpoint import load_model
 from radnet_mm.engine.config import QuickConfig
-from radnet_mm.errors import InputError
 from radnet_mm.formats import read_tubes
+from radnet_mm.video import open_video
 from tests.apis.small import CONFIG, assert_same_tubes, options
 from tests.engine import small_radnet
 from tests.running import run_command
@@ -64,8 +64,11 @@ def test_a_stock_recognisers_classes_are_matched_by_name(trained, stock, tmp_pat
     strong = [tube for tube in tubes if tube.score >= middle]
     assert_same_tubes(both.detect(video, pred_score_thr=middle).tubes, strong)
 
-    with pytest.raises(InputError, match=r'recognizer\.weight=0'):
-        both.live([])
+    source = open_video(video)
+    live = sorted(both.live(source.frames(), fps=source.fps), key=lambda tube: -tube.score)
+    assert_same_tubes(live, tubes)
+    with_rows = RADNetInferencer(weights=out, device='cpu', frame_detections=True).detect(video)
+    assert len(with_rows.detections) == sum(len(tube.boxes) for tube in tubes)
     alone = RADNetInferencer(weights=out, device='cpu', cfg_options={'model.recognizer.weight': 0})
     before = RADNetInferencer(weights=trained / 'iter_2.pth', device='cpu')
     assert_same_tubes(alone.detect(video).tubes, before.detect(video).tubes)
@@ -92,8 +95,8 @@ def test_training_and_adding_fit_the_same_classifier(trained, stock, tmp_path):
     )
     run_command('train', config, '--work-dir', tmp_path, *options(trained))
     added, whole = (load_model(tmp_path / name)[0] for name in ('added.pth', 'iter_2.pth'))
-    assert added.recognizer.fitted_to.any()
-    torch.testing.assert_close(added.recognizer.state_dict(), whole.recognizer.state_dict())
+    assert added.stages.recognizer.fitted_to.any()
+    torch.testing.assert_close(added.stages.state_dict(), whole.stages.state_dict())
 
     stock[1].unlink()
     checkpoint, tested, detected = (tmp_path / name for name in ('iter_2.pth', 'a.json', 'b.json'))

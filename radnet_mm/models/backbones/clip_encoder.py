@@ -18,7 +18,7 @@ from radnet_mm.models.backbones.loading import load_all, tensors_in
 from radnet_mm.registry import MODELS
 from radnet_mm.video import VideoSource
 from radnet_mm.video.in_memory import FramesInMemory
-from radnet_mm.video.source import ASSUMED_FPS
+from radnet_mm.video.timing import ASSUMED_FPS
 from radnet_mm.weights import load_exactly, read_checkpoint
 
 

@@ -1,6 +1,5 @@
 """Temporal proposals for long videos."""
 
-from radnet_mm.models.backbones import ClipEncoder
 from radnet_mm.models.localizers.boundary_pair_head import BoundaryPairHead
 from radnet_mm.models.localizers.daps import DAPs
 from radnet_mm.models.localizers.daps_head import DAPsHead
@@ -8,7 +7,6 @@ from radnet_mm.models.localizers.sequence_encoders import DilatedConvEncoder, LS
 
 __all__ = [
     'BoundaryPairHead',
-    'ClipEncoder',
     'DAPs',
     'DAPsHead',
     'DilatedConvEncoder',
