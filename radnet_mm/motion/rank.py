@@ -77,6 +77,9 @@ class CameraMotion:
         around = np.minimum(highest[: len(self.flow)], highest[_REPEAT_REACH + 1 :])
         return (self.flow < _REPEAT_SHARE * around) & (around > _NOISE_PIXELS)
 
+    def _counted(self, values: np.ndarray) -> np.ndarray:
+        return values if self.keep_repeats else values[~self.repeats]
+
 
 def measure_camera_motion(
     video: VideoSource,
