@@ -30,7 +30,7 @@ def measure(shared: Path) -> list[dict]:
         seconds = _convert(*(folder / 'cvat').rglob('*.xml'), *out)
         rows.append(row('Converting them from CVAT', seconds, 's'))
         _write_csv(labels, folder / 'a.csv')
-        seconds = _convert(folder / 'a.csv', '--size', 320, 240, *out)
+        seconds = _convert(folder / 'a.csv', '--format', 'multisports', '--size', 320, 240, *out)
         rows.append(row("Converting them from MultiSports' CSV", seconds, 's'))
     return rows
 

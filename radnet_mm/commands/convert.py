@@ -3,11 +3,13 @@
 import argparse
 from pathlib import Path
 
-_READ = ['tubes', 'cvat', 'mot', 'label-studio', 'yowo', 'ava', 'multisports']
-_WRITTEN = ['tubes', 'act', 'cvat', 'multisports']
+from radnet_mm.errors import some_names
+from radnet_mm.files import check_outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    from radnet_mm.formats.table import READABLE, WRITABLE
+
     parser.add_argument('inputs', type=Path, nargs='+', help='files or folders, which are merged')
     parser.add_argument('--out', type=Path, required=True, help='.json, .pkl, .xml or a folder')
     parser.add_argument(
@@ -15,13 +17,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     read = parser.add_argument_group('reading')
     read.add_argument(
-        '--format', choices=_READ, help="(default: detected); 'tubes' covers the pickles too"
+        '--format', choices=READABLE, help="(default: detected); 'tubes' covers the pickles too"
     )
     read.add_argument('--name', help='the video of one CVAT task or job, or one MOT file')
     read.add_argument(
         '--size', type=int, nargs=2, metavar=('WIDTH', 'HEIGHT'), help='of videos not at hand'
     )
-    read.add_argument('--fps', type=float, help='of videos not at hand, and of frame folders')
+    read.add_argument('--fps', type=float, help='of videos that are not at hand or have no times')
     read.add_argument(
         '--classes', type=Path, metavar='FILE', help='names for numbered classes, one a line'
     )
@@ -30,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs='+',
         default=[],
         metavar='NAME',
-        help="the CVAT attributes that hold the action (default: one called 'action')",
+        help="what holds the action in CVAT or Label Studio (default: one called 'action')",
     )
     read.add_argument(
         '--time-offset',
@@ -49,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     change.add_argument('--seed', type=int, default=0, help='of the split (default: 0)')
     write = parser.add_argument_group('writing')
-    write.add_argument('--to', choices=_WRITTEN, help="(default: by --out's extension)")
+    write.add_argument('--to', choices=WRITABLE, help="(default: by --out's extension)")
     write.add_argument(
         '--keyframe-step',
         type=int,
@@ -66,6 +68,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from radnet_mm.commands._convert import convert
+    from radnet_mm.formats import read_labels, split_labels, write_labels
+    from radnet_mm.formats.notes import taking_notes
+    from radnet_mm.formats.table import format_to_write
+    from radnet_mm.structures.combining import drop_below, drop_classes
 
-    convert(args)
+    target = format_to_write(args.out, args.to)
+    if not args.out.is_dir():
+        check_outputs([args.out], [*args.inputs, args.classes, args.annotations])
+    with taking_notes():
+        labels = read_labels(
+            *args.inputs,
+            videos=args.videos,
+            format=args.format,
+            name=args.name,
+            size=args.size,
+            fps=args.fps,
+            class_file=args.classes,
+            action_attributes=args.action_attribute,
+            time_offset=args.time_offset,
+            assume_lengths=target != 'cvat',
+        )
+        labels = drop_classes(labels, args.drop_classes)
+        if args.min_score is not None:
+            labels = drop_below(labels, args.min_score)
+        if target in ('tubes', 'act'):
+            labels = split_labels(labels, args.test_share, args.seed, args.out)
+        write_labels(labels, args.out, target, args.keyframe_step, args.annotations)
+        videos = labels.videos.values()
+        counts = {
+            'videos': len(videos),
+            'tubes': sum(len(video.tubes) for video in videos),
+            'boxes': sum(len(tube.boxes) for video in videos for tube in video.tubes),
+            **{split: len(names) for split, names in labels.splits.items()},
+        }
+        if detections := sum(len(v.detections) for v in videos if v.detections is not None):
+            counts['detections'] = detections
+        print(f'Wrote {args.out}:', ', '.join(f'{what} {n:,}' for what, n in counts.items()))
+        print(f'Classes: {some_names(labels.classes, 30)}', flush=True)

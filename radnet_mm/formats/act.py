@@ -9,7 +9,15 @@ import numpy as np
 from radnet_mm.errors import InputError
 from radnet_mm.files import atomic_output
 from radnet_mm.formats.limits import MAX_CLASSES, MAX_FRAMES, MAX_PIXELS, Budget
-from radnet_mm.formats.reading import PathLike, check_names, checked_count, checked_frames, located
+from radnet_mm.formats.notes import note
+from radnet_mm.formats.reading import (
+    PathLike,
+    check_names,
+    checked_count,
+    checked_frames,
+    located,
+    record,
+)
 from radnet_mm.formats.safe_pickle import entry, number_table
 from radnet_mm.formats.tracks import tubes_from_track
 from radnet_mm.structures import Tube, TubeSet, VideoTubes
@@ -71,9 +79,11 @@ def _parse_tubes(by_class: object, num_classes: int, budget: Budget) -> list[Tub
         if not isinstance(tracks, (list, tuple)):
             raise InputError(f'gttubes must hold a list of tubes for class {label}')
         budget.spend(1, tubes=0)
-        for track in tracks:
-            rows = number_table(track, 5, 'frame, x1, y1, x2, y2')
-            tubes += tubes_from_track(label, checked_frames(rows[:, 0], 1), rows[:, 1:], budget)
+        for index, track in enumerate(tracks):
+            budget.spend(0)
+            with record(f'class {label}, tube {index}'):
+                rows = number_table(track, 5, 'frame, x1, y1, x2, y2')
+                tubes += tubes_from_track(label, checked_frames(rows[:, 0], 1), rows[:, 1:], budget)
     return tubes
 
 
@@ -118,6 +128,9 @@ def write_act(tube_set: TubeSet, path: PathLike) -> None:
     count = 1
     while any(f'{kind}{count + 1}' in tube_set.splits for kind in _SPLIT_KEYS):
         count += 1
+    kept = [f'{kind}{n + 1}' for kind in _SPLIT_KEYS for n in range(count)]
+    if lost := [split for split in tube_set.splits if split not in kept]:
+        note("Splits that ACT's pickle cannot hold were left out", *lost)
     for kind, key in _SPLIT_KEYS.items():
         content[key] = [tube_set.splits.get(f'{kind}{n + 1}', []) for n in range(count)]
     write_pickle(content, path)

@@ -2,43 +2,90 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
+import msgspec
 import numpy as np
 
-from radnet_mm.errors import InputError
-from radnet_mm.formats.reading import PathLike, check_names, located, read_bytes
+from radnet_mm.formats.notes import note
+from radnet_mm.formats.reading import PathLike, check_names, decode_json, located, read_bytes
+from radnet_mm.structures import TubeSet
+
+#: The attributes or controls of a labelling tool that hold the action, unless a user names others.
+ACTION_ATTRIBUTES = ('action', 'actions', 'activity', 'behavior', 'behaviour')
+NO_ACTION = ('', '__undefined__', 'none', 'false')
 
 _PBTXT_ITEM = re.compile(r'\{([^{}]*)\}')
-_PBTXT_NAME = re.compile(r'\bname:\s*"([^"]+)"')
+_PBTXT_NAME = re.compile(r'\bname:\s*["\'](.+?)["\'](?!\w)')
 _PBTXT_ID = re.compile(r'\b(?:label_)?id:\s*(\d{1,9})\b')
-_NUMBERED_LINE = re.compile(r'(\d{1,9})\s*:\s*(.+)')
+_HEADER = re.compile(
+    r'(?i)(\W*((action|class|label)_?)?(id|index|name|label|class|category)e?s?)+\W*'
+)
+_NUMBERED_LINES = [
+    re.compile(r'"?(?P<number>\d{1,9})"?(\s*[:,;=|]\s*|\s+)"?(?P<name>.+?)"?'),
+    re.compile(r'"?(?P<name>.+?)"?\s*[:,;=|\t]\s*"?(?P<number>\d{1,9})"?'),
+]
+
+
+class _Item(msgspec.Struct):
+    name: str
+    id: int | None = None
 
 
 def read_class_names(path: PathLike, first: int) -> dict[int, str]:
-    """Read one name a line, counting from `first`; or lines of `3: name`; or AVA's `.pbtxt`."""
+    """Read names that count from `first`, or names with numbers: as lines, JSON or `.pbtxt`."""
     with located(path):
-        text = read_bytes(path).decode()
-        lines = [line.strip() for line in text.splitlines() if line.strip()]
-        items = [(_PBTXT_ID.search(x), _PBTXT_NAME.search(x)) for x in _PBTXT_ITEM.findall(text)]
-        names = {int(number[1]): name[1] for number, name in items if number and name}
-        if not names:
-            numbered = [match for line in lines if (match := _NUMBERED_LINE.fullmatch(line))]
-            if len(numbered) == len(lines):
-                names = {int(match[1]): match[2] for match in numbered}
-            else:
-                names = dict(enumerate(lines, start=first))
+        content = read_bytes(path)
+        is_json = re.match(rb'\s*[\[{]\s*["{]', content)
+        names = _parse_json(content, first) if is_json else _parse_text(content.decode(), first)
         check_names(list(names.values()), {}, ())
     return dict(sorted(names.items()))
 
 
-def index_classes(
-    numbers: np.ndarray, names: Mapping[int, str] | None
-) -> tuple[list[str], np.ndarray]:
-    """The class list, and the index into it of each of (N,) class numbers."""
-    used = np.unique(numbers).tolist()
-    if names is None:
-        names = {number: f'class {number}' for number in used}
-    for number in used:
-        if number not in names:
-            raise InputError(f'class {number} has no name among the {len(names)} that are listed')
-    return list(names.values()), np.searchsorted(list(names), numbers)
+def _parse_json(content: bytes, first: int) -> dict[int, str]:
+    found = decode_json(content, list[str | _Item] | dict[str, int | str])
+    if isinstance(found, list):
+        items = [_Item(each) if isinstance(each, str) else each for each in found]
+        return {n if item.id is None else item.id: item.name for n, item in enumerate(items, first)}
+    if all(key.isdecimal() for key in found):
+        return msgspec.convert(found, dict[int, str], strict=False)
+    return {number: name for name, number in msgspec.convert(found, dict[str, int]).items()}
+
+
+def _parse_text(text: str, first: int) -> dict[int, str]:
+    items = [(_PBTXT_ID.search(x), _PBTXT_NAME.search(x)) for x in _PBTXT_ITEM.findall(text)]
+    if names := {int(number[1]): name[1] for number, name in items if number and name}:
+        return names
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    if len(lines) > 1 and len(lines[0]) < 40 and _HEADER.fullmatch(lines[0]):
+        note(f'The first line, {lines.pop(0)!r}, is a header and no class')
+    for pattern in _NUMBERED_LINES:
+        matches = filter(None, map(pattern.fullmatch, lines))
+        names = {int(match['number']): match['name'] for match in matches}
+        if len(set(names.values())) == len(lines):
+            return names
+    return dict(enumerate(lines, start=first))
+
+
+def numbered_classes(numbers: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """Stand-in names for (N,) class numbers, and the index of each among them."""
+    used, labels = np.unique(numbers, return_inverse=True)
+    return [f'class {number:.0f}' for number in used], labels
+
+
+def name_classes(tube_set: TubeSet, names: Mapping[int, str]) -> TubeSet:
+    """Replace the stand-in names. Every one of `names` becomes a class, in their order."""
+    by_stand_in = {f'class {number}': name for number, name in names.items()}
+    renamed = [by_stand_in.get(name, name) for name in tube_set.classes]
+    classes = list(dict.fromkeys([*names.values(), *renamed]))
+    new_labels = np.array([classes.index(name) for name in renamed], np.int64)
+    videos = {name: video.relabelled(new_labels) for name, video in tube_set.videos.items()}
+    return replace(tube_set, classes=classes, videos=videos)
+
+
+def name_classes_from(tube_set: TubeSet, path: PathLike, first: int) -> TubeSet:
+    """`name_classes` from a file. A plain list counts from `first`, or from 0 if that is used."""
+    if first and 'class 0' in tube_set.classes:
+        note('There is a class 0, so a list of names counts from 0', str(path))
+        first = 0
+    return name_classes(tube_set, read_class_names(path, first))

@@ -1,18 +1,21 @@
 """Writes "CVAT for video 1.1", so that detections can be corrected and read back as labels."""
 
 import re
+from itertools import count
 from pathlib import Path, PureWindowsPath
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from radnet_mm.errors import InputError
-from radnet_mm.files import atomic_output
+from radnet_mm.files import atomic_output, check_outputs
+from radnet_mm.formats.cvat import ACTOR_ATTRIBUTE
+from radnet_mm.formats.notes import note
 from radnet_mm.formats.reading import located
 from radnet_mm.structures import Tube, TubeSet, VideoTubes
 
 _NOT_IN_XML = re.compile('[\x00-\x1f\ud800-\udfff\ufffe\uffff]')
 
 
-def cvat_paths(tube_set: TubeSet, path: Path) -> dict[str, Path]:
+def _paths(tube_set: TubeSet, path: Path) -> dict[str, Path]:
     """A CVAT task holds one video: `path` is its XML file, or a folder with one for each."""
     if path.suffix.lower() == '.xml':
         if len(tube_set.videos) != 1:
@@ -33,18 +36,35 @@ def write_cvat(tube_set: TubeSet, path: Path, keyframe_step: int = 1) -> None:
     for text in (*tube_set.classes, *tube_set.videos):
         if _NOT_IN_XML.search(text):
             raise InputError(f'{path}: XML cannot hold the name {text!r}')
-    for name, file in cvat_paths(tube_set, path).items():
+    if keyframe_step < 1:
+        raise InputError('--keyframe-step is 1 or more')
+    paths = _paths(tube_set, path)
+    check_outputs(paths.values())
+    for name, file in paths.items():
         video = tube_set.videos[name]
         root = Element('annotations')
         _add_texts(root, version='1.1')
         _add_meta(root, name, video, tube_set.classes)
-        for number, tube in enumerate(video.tubes):
+        # Labels that do not know their video's size never saw it, and so guessed its length.
+        length = video.num_frames if video.width else 0
+        if not length:
+            note('Every track is closed where the length is unknown; give --videos', repr(name))
+        if not video.tubes and video.detections is not None and len(video.detections):
+            note('Detections that are in no tube were left out', repr(name))
+        for number, tube in zip(_track_ids(video.tubes), video.tubes):
             label = tube_set.classes[tube.label]
             track = SubElement(root, 'track', id=str(number), label=label, source='auto')
-            _add_boxes(track, tube, video.num_frames, keyframe_step)
+            _add_boxes(track, tube, length, keyframe_step)
         indent(root)
         with located(file), atomic_output(file) as partial:
             ElementTree(root).write(partial, 'utf-8', xml_declaration=True)
+
+
+def _track_ids(tubes: list[Tube]) -> list[int]:
+    """An actor's number for its first tube. No two tracks may share an id."""
+    unused = {tube.actor: tube.actor for tube in tubes if tube.actor is not None}
+    spare = count(max(unused, default=-1) + 1)
+    return [unused.pop(t.actor) if t.actor in unused else next(spare) for t in tubes]
 
 
 def _add_texts(parent: Element, **texts: object) -> None:
@@ -54,11 +74,17 @@ def _add_texts(parent: Element, **texts: object) -> None:
 
 def _add_meta(root: Element, name: str, video: VideoTubes, classes: list[str]) -> None:
     task = SubElement(SubElement(root, 'meta'), 'task')
-    _add_texts(task, name=name, source=name, mode='interpolation', size=video.num_frames)
-    _add_texts(task, start_frame=0, stop_frame=max(video.num_frames - 1, 0))
+    _add_texts(task, name=name, source=name, mode='interpolation', start_frame=0)
+    if video.num_frames:
+        _add_texts(task, size=video.num_frames, stop_frame=video.num_frames - 1)
     labels = SubElement(task, 'labels')
-    for label in classes:
-        _add_texts(SubElement(labels, 'label'), name=label, type='rectangle')
+    has_actors = any(tube.actor is not None for tube in video.tubes)
+    for each in classes:
+        label = SubElement(labels, 'label')
+        _add_texts(label, name=each, type='rectangle')
+        if has_actors:
+            attribute = SubElement(SubElement(label, 'attributes'), 'attribute')
+            _add_texts(attribute, name=ACTOR_ATTRIBUTE, mutable=False, input_type='text')
     if video.width and video.height:
         _add_texts(SubElement(task, 'original_size'), width=video.width, height=video.height)
 
@@ -67,9 +93,11 @@ def _add_boxes(track: Element, tube: Tube, num_frames: int, keyframe_step: int) 
     boxes = tube.boxes.tolist()
     last = len(boxes) - 1
     # Without a box marked outside, CVAT carries a track on to the end of the video.
-    for index, box in enumerate(boxes + boxes[-1:] * (tube.end < num_frames)):
+    for index, box in enumerate(boxes + boxes[-1:] * (not 0 < num_frames <= tube.end)):
         is_keyframe = index >= last or index % keyframe_step == 0
         flags = dict(frame=tube.start + index, keyframe=is_keyframe, outside=index > last)
         attributes = {key: f'{value:d}' for key, value in flags.items()}
         attributes |= {key: f'{x:.2f}' for key, x in zip(('xtl', 'ytl', 'xbr', 'ybr'), box)}
-        SubElement(track, 'box', attributes, occluded='0', z_order='0')
+        shape = SubElement(track, 'box', attributes, occluded='0', z_order='0')
+        if tube.actor is not None:
+            SubElement(shape, 'attribute', name=ACTOR_ATTRIBUTE).text = str(tube.actor)

@@ -17,6 +17,10 @@ MAX_XML_DEPTH = 32
 MAX_XML_ELEMENTS = 1_000_000
 
 
+class LimitError(InputError):
+    """A whole file is too large, so skipping one record of it would not help."""
+
+
 class Budget:
     """Counts the tubes and boxes that one label file expands to.
 
@@ -36,7 +40,7 @@ class Budget:
     def foresee(self, tubes: int) -> None:
         """Refuse now if this many more tubes will not fit."""
         if self._boxes > MAX_BOXES or self._tubes + tubes > MAX_TUBES:
-            raise InputError(
+            raise LimitError(
                 f'the file passes the limit of {MAX_BOXES:,} boxes or {MAX_TUBES:,} tubes; '
                 'check its frame numbers, or split it'
             )

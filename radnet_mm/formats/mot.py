@@ -1,4 +1,4 @@
-"""MOT 1.1: `gt.txt`, with an optional `labels.txt` and `seqinfo.ini`."""
+"""MOT 1.1 and its dialects: truth or a tracker's rows, with any `labels.txt` and `seqinfo.ini`."""
 
 import configparser
 import re
@@ -8,56 +8,97 @@ from pathlib import Path
 import numpy as np
 
 from radnet_mm.errors import InputError
-from radnet_mm.formats.class_names import index_classes, read_class_names
-from radnet_mm.formats.limits import MAX_CLASSES, MAX_FPS, MAX_FRAMES, MAX_ID, MAX_PIXELS, Budget
+from radnet_mm.formats.box_rows import are_fractions, check_rows, classes_of, first_frame
+from radnet_mm.formats.class_names import name_classes_from
+from radnet_mm.formats.limits import MAX_FPS, MAX_FRAMES, MAX_PIXELS, Budget
+from radnet_mm.formats.notes import note
 from radnet_mm.formats.reading import located, parse_count, parse_number, read_bytes
-from radnet_mm.formats.text_tables import read_number_table
-from radnet_mm.formats.tracks import tubes_from_rows
+from radnet_mm.formats.splits import SPLITS, by_split
+from radnet_mm.formats.text_tables import BOX_COLUMNS, NumberTable, read_number_table
+from radnet_mm.formats.tracks import video_from_rows
 from radnet_mm.formats.video_catalog import VideoCatalog
 from radnet_mm.structures import TubeSet, VideoTubes
+from radnet_mm.structures.combining import merge
 
-_COLUMNS = ('frame', 'track', 'x', 'y', 'width', 'height', 'keep', 'class')
+_COLUMNS = ('frame', 'track', 'x1', 'y1', 'width', 'height', 'keep', 'class')
+# MOT15 ends its rows with a place in the world.
+_MOT15_COLUMNS = 10
 
 
 def find_mot_files(folder: Path) -> list[Path]:
-    """The truth of one sequence's folder, or of a folder of sequences."""
-    patterns = ('gt.txt', 'gt/gt.txt', '*/gt/gt.txt')
+    """The truth of one sequence's folder, of a folder of sequences, or of their splits' folders."""
+    patterns = ('gt.txt', 'gt/gt.txt', '*/gt/gt.txt', '*/*/gt/gt.txt')
     return sorted(path for pattern in patterns for path in folder.glob(pattern))
 
 
 def read_mot(
-    path: Path, catalog: VideoCatalog, name: str | None = None, class_file: Path | None = None
+    path: Path, catalog: VideoCatalog, name: str | None = None, keep_numbers: bool = False
 ) -> TubeSet:
-    """Read one sequence. Rows whose keep flag is 0 are dropped."""
+    """Read a file, or the sequences of a folder. `keep_numbers` passes over `labels.txt`."""
+    files = find_mot_files(path) or [path]
+    if name and len(files) > 1:
+        raise InputError(f'--name is for one video, and {path} has {len(files)}')
+    return merge([_read_sequence(file, catalog, name, keep_numbers) for file in files])
+
+
+def _read_sequence(
+    path: Path, catalog: VideoCatalog, name: str | None, keep_numbers: bool
+) -> TubeSet:
     folder = path.absolute().parent
-    sequence = folder.parent if folder.name.lower() == 'gt' else folder
-    if class_file is None and (folder / 'labels.txt').is_file() and path.name != 'labels.txt':
-        class_file = folder / 'labels.txt'
-    names = read_class_names(class_file, first=1) if class_file else None
+    sequence = folder.parent if folder.name.lower() in ('gt', 'det') else folder
     stated_name, video = _read_info(sequence / 'seqinfo.ini')
     with located(path):
-        table = read_number_table(path, _COLUMNS, required=6)
-        table = table._replace(values=np.nan_to_num(table.values, nan=1))
-        table.values[table.values[:, 7] == -1, 7] = 1
-        kept = table.values[:, 6] != 0
-        table = table._replace(lines=table.lines[kept], values=table.values[kept])
-        frames = table.require_whole(0, 'frame', 1, MAX_FRAMES) - 1
-        tracks = table.require_whole(1, 'track', 0, MAX_ID)
-        classes, labels = index_classes(table.require_whole(7, 'class', 1, MAX_CLASSES), names)
-        corners, sizes = table.values[:, 2:4], table.values[:, 4:6]
-        table.require(
-            (np.abs(table.values[:, 2:6]) <= MAX_PIXELS).all(axis=1), 'the box is too large'
-        )
-        table.require((sizes >= 0).all(axis=1), 'width and height cannot be negative')
-        boxes = np.hstack([corners, corners + sizes])
-        video = replace(video, tubes=tubes_from_rows(labels, tracks, frames, boxes, Budget()))
-        own = re.sub(r'(?i)(^|[-_. ])gt$', '', path.stem) or sequence.name
-        name = name or stated_name
-        if name:
+        table = read_number_table(path, _COLUMNS, 6, ('score', *BOX_COLUMNS))
+        _read_dialect(table)
+        check_rows(table)
+        first = first_frame(table)
+        if name := name or stated_name:
             name = catalog.find(name, f'{name}/img1') or name
         else:
+            own = re.sub(r'(?i)(^|[-_. ])(gt|det)$', '', path.stem) or sequence.name
             name = catalog.name_for_unnamed(own, f'{own}/img1')
-    return TubeSet(classes, {name: video})
+        boxes = table['box']
+        if len(boxes) and are_fractions(boxes).all():
+            note('Boxes run from 0 to 1, and were scaled to the frame')
+            boxes = boxes * catalog.scale(name)
+        classes, labels = classes_of(table)
+        frames = catalog.frames_numbered(name, table['frame'], first)
+        scores = table.columns.get('score')
+        found = video_from_rows(labels, table['track'], frames, boxes, Budget(), scores=scores)
+    video = replace(video, tubes=found.tubes, detections=found.detections)
+    subset = sequence.parent.name.casefold()
+    is_split = subset in SPLITS and sequence != folder and scores is None
+    tube_set = TubeSet(classes, {name: video}, by_split({name: subset} if is_split else {}))
+    class_file = path.with_name('labels.txt')
+    if class_file.is_file() and class_file != path and not keep_numbers:
+        return name_classes_from(tube_set, class_file, first=1)
+    return tube_set
+
+
+def _read_dialect(table: NumberTable) -> None:
+    """Tell scores from keep flags, and classes from world coordinates; drop rows not to keep."""
+    scores = None
+    for column in ('keep', 'score'):
+        if column in table.columns:
+            table.fill(column, 1)
+            if not np.isin(table[column], (-1, 0, 1)).all():
+                scores = column
+            elif len(dropped := table.lines[table[column] == 0]):
+                note('Rows with a keep flag of 0 were left out', *(f'line {n}' for n in dropped))
+                table.select(table[column] != 0)
+    if scores:
+        note('Rows have scores, so they are results and not annotations')
+        table.columns['score'] = table[scores]
+    else:
+        table.columns.pop('score', None)
+    if 'class' in table.names:
+        return
+    table.fill('class', -1)
+    classes = table['class']
+    if not table.headed and table.width >= _MOT15_COLUMNS and (classes % 1).any():
+        note('Column 8 holds world coordinates, so all rows are of one class')
+        classes[:] = -1
+    classes[classes == -1] = 1
 
 
 def _read_info(path: Path) -> tuple[str | None, VideoTubes]:

@@ -6,13 +6,17 @@ import numpy as np
 
 from radnet_mm.errors import InputError, some_names
 from radnet_mm.formats.act import numbered_boxes, write_pickle
+from radnet_mm.formats.readers import read_tubes
 from radnet_mm.structures import Tube, TubeSet
 
 _FILE_NAMES = ('frame_detections.pkl', 'video_detections.pkl')
 
 
-def write_submission(results: TubeSet, annotations: TubeSet, folder: Path) -> None:
+def write_submission(results: TubeSet, folder: Path, annotation_file: Path | None) -> None:
     """Write results, numbering videos as the annotations' `test1` does and classes as they do."""
+    if not annotation_file:
+        raise InputError('--to multisports needs --annotations')
+    annotations = read_tubes(annotation_file)
     numbers = {name: number for number, name in enumerate(annotations.splits.get('test1', ()))}
     labels = {name: label for label, name in enumerate(annotations.classes)}
     for kind, given, known in (
@@ -20,7 +24,7 @@ def write_submission(results: TubeSet, annotations: TubeSet, folder: Path) -> No
         ('classes', results.classes, labels),
     ):
         if unknown := [name for name in given if name not in known]:
-            raise InputError(f"the annotations' {kind} lack {some_names(unknown)}")
+            raise InputError(f'{annotation_file}: {kind} lacks {some_names(unknown)}')
     new_labels = np.array([labels[name] for name in results.classes])
     has_detections = any(
         video.detections is not None and len(video.detections) for video in results.videos.values()

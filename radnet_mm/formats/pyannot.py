@@ -6,7 +6,7 @@ import numpy as np
 
 from radnet_mm.errors import InputError
 from radnet_mm.formats.limits import MAX_FRAMES, Budget
-from radnet_mm.formats.reading import checked_boxes, checked_count, located
+from radnet_mm.formats.reading import checked_boxes, checked_count, located, record
 from radnet_mm.formats.safe_pickle import entry, number_table
 from radnet_mm.structures import Tube, TubeSet, VideoTubes
 
@@ -35,10 +35,11 @@ def parse_pyannot(content: dict) -> TubeSet:
         with located(f'video {name!r}'):
             # The stored class index counts all 24 folders, so it is wrong in a cut-down file.
             label = labels[name.split('/')[0]]
-            tubes = [
-                _parse_tube(annotation, label, budget)
-                for annotation in entry(content[name], 'annotations', list)
-            ]
+            tubes = []
+            for index, annotation in enumerate(entry(content[name], 'annotations', list)):
+                budget.spend(0)
+                with record(f'tube {index}'):
+                    tubes.append(_parse_tube(annotation, label, budget))
             num_frames = checked_count(entry(content[name], 'numf'), 'numf', MAX_FRAMES)
             videos[name] = VideoTubes(num_frames, tubes, _WIDTH, _HEIGHT)
     return TubeSet(classes, videos, {split: sorted(names) for split, names in splits.items()})
@@ -47,7 +48,7 @@ def parse_pyannot(content: dict) -> TubeSet:
 def _parse_tube(annotation: object, label: int, budget: Budget) -> Tube:
     start = checked_count(entry(annotation, 'sf'), 'sf', MAX_FRAMES)
     end = checked_count(entry(annotation, 'ef'), 'ef', MAX_FRAMES, start + 1)
-    budget.spend(end - start)
+    budget.spend(end - start, tubes=0)
     boxes = number_table(entry(annotation, 'boxes'), 4, 'x, y, width, height')
     if len(boxes) != end - start:
         raise InputError(f'a tube has {len(boxes)} boxes for the frames from {start} to {end}')

@@ -12,26 +12,45 @@ import msgspec
 import numpy as np
 
 from radnet_mm.errors import InputError
-from radnet_mm.formats.limits import MAX_FRAMES, MAX_LABEL_FILE_BYTES, MAX_PIXELS
+from radnet_mm.formats.limits import MAX_FRAMES, MAX_LABEL_FILE_BYTES, MAX_PIXELS, LimitError
+from radnet_mm.formats.notes import current_notes, skip
 
 PathLike = str | os.PathLike[str]
 
 
 @contextmanager
 def located(place: object) -> Iterator[None]:
-    """Put `place` (a file, a video, a line) before the message of any fault in the block."""
+    """Put `place` (a file, a video, a line) before any fault or note of the block."""
+    notes = current_notes.get()
+    places = notes.place if notes else []
+    places.append(str(place))
     try:
         yield
     except (InputError, msgspec.DecodeError) as error:
         # A lazily read file names itself, and may be used within a block that names it too.
         message = str(error).removeprefix(f'{place}: ')
-        raise InputError(f'{place}: {message}') from None
+        kind = LimitError if isinstance(error, LimitError) else InputError
+        raise kind(f'{place}: {message}') from None
     except OSError as error:
         raise InputError(f'{place}: {error.strerror or error}') from None
     except UnicodeError:
         raise InputError(f'{place}: this is not UTF-8 text; save it as UTF-8') from None
     except RecursionError:
         raise InputError(f'{place}: values are nested too deeply') from None
+    finally:
+        places.pop()
+
+
+@contextmanager
+def record(place: object) -> Iterator[None]:
+    """As `located`, for a part of the labels that is skipped if it is faulty."""
+    try:
+        with located(place):
+            yield
+    except LimitError:
+        raise
+    except InputError as error:
+        skip(str(error))
 
 
 def check_size(size: int, limit: int = MAX_LABEL_FILE_BYTES) -> None:

@@ -1,4 +1,4 @@
-"""YOWO's text labels: `CLASS/VIDEO/00001.txt`, with rows of class and corners."""
+"""YOWO's text labels: `CLASS/VIDEO/00001.txt` or `VIDEO_00001.txt`, with class and corners."""
 
 import re
 from collections import Counter, defaultdict
@@ -8,86 +8,125 @@ import numpy as np
 from tqdm import tqdm
 
 from radnet_mm.errors import InputError
-from radnet_mm.formats.class_names import index_classes, read_class_names
-from radnet_mm.formats.limits import MAX_BOXES_A_FRAME, MAX_CLASSES, MAX_FRAMES, Budget
-from radnet_mm.formats.reading import checked_boxes, located, parse_count
-from radnet_mm.formats.text_tables import read_number_table
-from radnet_mm.formats.tracks import tubes_from_rows
+from radnet_mm.formats.class_names import name_classes, numbered_classes
+from radnet_mm.formats.limits import MAX_CLASSES, MAX_FRAMES, Budget
+from radnet_mm.formats.notes import note, skip
+from radnet_mm.formats.reading import located, parse_count, read_bytes, record
+from radnet_mm.formats.splits import split_named
+from radnet_mm.formats.text_tables import BOX_COLUMNS, read_number_table
+from radnet_mm.formats.tracks import video_from_rows
 from radnet_mm.formats.video_catalog import VideoCatalog
-from radnet_mm.geometry.tracking import follow_actors
-from radnet_mm.structures import TubeSet, VideoTubes
+from radnet_mm.structures import TubeSet
 
 _COLUMNS = ('class', 'x1', 'y1', 'x2', 'y2')
-_FRAME_FILE = re.compile(r'(?i)\d+\.txt')
+_FRAME_FILE = re.compile(r'(?i)(?:(?:img|image|frame)[-_]?|(?P<video>[^.].*)[-_])?(?P<n>\d+)\.txt')
+_LIST_FILE = re.compile(r'(?i)(train|val|test)_?(list)?\.txt')
 
 
-def read_yowo(path: Path, catalog: VideoCatalog, class_file: Path | None = None) -> TubeSet:
-    """Read a folder of labels. They have no track ids, so actors are followed by overlap."""
+def read_yowo(path: Path, catalog: VideoCatalog, keep_numbers: bool = False) -> TubeSet:
+    """Read a folder of labels. Unless `keep_numbers`, classes are named after their folders."""
     with located(path):
         files = _frame_files(path)
     budget = Budget()
-    tables = {
-        folder: np.concatenate([_read_frame(file, budget) for file in own])
-        for folder, own in tqdm(files.items(), 'Reading labels', delay=2, disable=None)
-    }
+    tables = {}
+    for place, own in tqdm(files.items(), 'Reading labels', delay=2, disable=None):
+        rows = [np.empty((0, 6))]
+        for number, file in own:
+            with record(file):
+                rows.append(_read_frame(file, number, budget))
+        tables[place] = np.concatenate(rows)
+    used = np.unique(np.concatenate([rows[:, 1] for rows in tables.values()]))
+    classes, _ = numbered_classes(used)
+    first = int(all(int(number) for own in files.values() for number, _ in own))
+    budget = Budget()
+    videos, names = {}, {}
+    by_folder: dict[str, Counter[int]] = defaultdict(Counter)
     with located(path):
-        names = read_class_names(class_file, first=1) if class_file else _folder_names(tables)
-        budget = Budget()
-        videos = {}
-        for folder, rows in tables.items():
-            frames, boxes = rows[:, 0].astype(np.int64), rows[:, 2:]
-            _, labels = index_classes(rows[:, 1].astype(np.int64), names)
-            actors = follow_actors(labels, frames, boxes)
-            tubes = tubes_from_rows(labels, actors, frames, boxes, budget)
-            videos[catalog.name_for(_video_name(folder, path))] = VideoTubes(0, tubes)
-    return TubeSet(list(names.values()), videos)
+        if not first:
+            note('There is a frame 0, so frames count from 0')
+        for place, rows in tables.items():
+            name = catalog.name_for(_video_name(place, path))
+            if name in videos:
+                skip(f'{place}: an earlier folder is of the video {name!r} too')
+                continue
+            names[place] = name
+            frames = catalog.frames_numbered(name, rows[:, 0], first, are_files=True)
+            for number in np.unique(rows[frames < 0, 0]):
+                skip(f'video {name!r}, frame {number:.0f}: there is no image of that number')
+            rows, frames = rows[frames >= 0], frames[frames >= 0]
+            labels, actors = used.searchsorted(rows[:, 1]), np.full(len(rows), -1)
+            videos[name] = video_from_rows(labels, actors, frames, rows[:, 2:], budget)
+            folder = (place.absolute() if place.is_dir() else Path(name)).parent.name
+            by_folder[folder].update(rows[:, 1].astype(int).tolist())
+    tube_set = TubeSet(classes, videos, _listed_splits(path, names))
+    return tube_set if keep_numbers else name_classes(tube_set, _folder_names(by_folder))
 
 
-def _frame_files(path: Path) -> dict[Path, list[Path]]:
+def _frame_files(path: Path) -> dict[Path, list[tuple[str, Path]]]:
+    """The frame numbers and files of each video: of a folder, or of a start of names in one."""
     if path.is_file():
-        _read_frame(path, Budget(), number='1')
+        _read_frame(path, '1', Budget())
         raise InputError("this is one frame of YOWO's labels; give the folder that holds them all")
     files = defaultdict(list)
     for file in sorted(path.rglob('*.[tT][xX][tT]'), key=str):
-        if _FRAME_FILE.fullmatch(file.name):
-            files[file.parent].append(file)
+        if match := _FRAME_FILE.fullmatch(file.name):
+            video = match['video'] if match['video'] != file.parent.name else None
+            files[file.parent / (video or '')].append((match['n'], file))
+        elif not _LIST_FILE.fullmatch(file.name):
+            note('Files that are not named after a frame were not read', file.name)
     if not files:
         raise InputError("found neither MOT's gt/gt.txt nor YOWO's CLASS/VIDEO/00001.txt here")
     return files
 
 
-def _read_frame(file: Path, budget: Budget, number: str | None = None) -> np.ndarray:
-    """(N, 6) frame from 0, class number and corners."""
-    with located(file):
-        table = read_number_table(file, _COLUMNS, required=len(_COLUMNS))
-        boxes = table.values[:, 1:]
-        table.require(
-            (np.abs(boxes) > 1).any(axis=1),
-            "this looks like YOLO's format (centre and size, from 0 to 1); "
-            "YOWO's rows are a class from 1 and x1, y1, x2, y2 in pixels",
-        )
-        table.require((boxes[:, 2:] >= boxes[:, :2]).all(axis=1), 'x2, y2 come before x1, y1')
-        if len(boxes) > MAX_BOXES_A_FRAME:
-            raise InputError(f'the file passes the limit of {MAX_BOXES_A_FRAME:,} boxes a frame')
-        budget.spend(len(boxes), tubes=0)
-        frame = parse_count(number or file.stem, 'the frame in its name', MAX_FRAMES, 1) - 1
-        classes = table.require_whole(0, 'class', 1, MAX_CLASSES)
-        return np.column_stack([np.full(len(boxes), frame), classes, checked_boxes(boxes)])
+def _read_frame(file: Path, number: str, budget: Budget) -> np.ndarray:
+    """(N, 6) frame number, class number and corners."""
+    table = read_number_table(file, _COLUMNS, len(_COLUMNS), BOX_COLUMNS)
+    table.require(
+        (np.abs(table.values[:, 1:]) > 1).any(axis=1),
+        "this looks like YOLO's format (centre and size, from 0 to 1), which is not supported; "
+        "YOWO's rows are a class and x1, y1, x2, y2 in pixels",
+    )
+    if table.width > len(_COLUMNS) and not table.headed:
+        table.require((table['x1'] <= 0) | (table['x1'] >= 1), 'a score stands where x1 should')
+    if 'class' in table.names:
+        raise InputError('classes must be numbers')
+    table.require_boxes()
+    table.require_whole('class', 0, MAX_CLASSES)
+    budget.spend(len(table.lines), tubes=0)
+    frame = parse_count(number, 'the frame in its name', MAX_FRAMES - 1)
+    return np.column_stack([np.full(len(table.lines), frame), table['class'], table['box']])
 
 
-def _video_name(folder: Path, root: Path) -> str:
-    parts = folder.relative_to(root).parts or (folder.absolute().name,)
-    return '/'.join(parts[1:] if len(parts) > 2 and parts[0] == 'labels' else parts)
+def _video_name(place: Path, root: Path) -> str:
+    parts = place.relative_to(root).parts or (place.absolute().name,)
+    is_wrapped = len(parts) > 1 + place.is_dir() and parts[0].startswith(('labels', 'groundtruth'))
+    return '/'.join(parts[is_wrapped:])
 
 
-def _folder_names(tables: dict[Path, np.ndarray]) -> dict[int, str]:
+def _listed_splits(root: Path, names: dict[Path, str]) -> dict[str, list[str]]:
+    """From `trainlist.txt` and `testlist.txt` in or beside the folder, which list frames."""
+    by_end = {
+        '_'.join(place.absolute().parts[-2:]) if place.is_dir() else place.name: name
+        for place, name in names.items()
+    }
+    splits: dict[str, dict[str, None]] = defaultdict(dict)
+    for file in sorted([*root.glob('*.txt'), *root.absolute().parent.glob('*.txt')]):
+        if _LIST_FILE.fullmatch(file.name):
+            with located(file):
+                for line in read_bytes(file, may_be_empty=True).decode().splitlines():
+                    parts = re.split(r'[/\\]', line.strip())
+                    ends = '_'.join(parts[-3:-1]), '_'.join(parts[-2:])
+                    if name := by_end.get(ends[0]) or by_end.get(ends[1]):
+                        splits[str(split_named(file.stem))][name] = None
+    return {split: list(listed) for split, listed in splits.items()}
+
+
+def _folder_names(counts: dict[str, Counter[int]]) -> dict[int, str]:
     """A folder names the class that most of its boxes have, unless another folder claims it too."""
-    counts: dict[str, Counter[int]] = defaultdict(Counter)
-    for folder, rows in tables.items():
-        counts[folder.absolute().parent.name].update(rows[:, 1].astype(int).tolist())
     claims = defaultdict(list)
     for name, numbers in counts.items():
-        if numbers and name != 'labels':
+        if numbers and name not in ('', 'labels'):
             claims[numbers.most_common(1)[0][0]].append(name)
     return {
         number: claims[number][0] if len(claims[number]) == 1 else f'class {number}'

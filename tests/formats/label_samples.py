@@ -44,9 +44,9 @@ def cvat_box(frame, x=10, outside=0, rotation=0, **attributes):
     )
 
 
-def cvat_track(*boxes, label='run', **attributes):
+def cvat_track(*boxes, label='run', id=0, **attributes):
     extra = ''.join(f' {key}="{value}"' for key, value in attributes.items())
-    return f'<track id="0" label="{label}"{extra}>\n{"".join(boxes)}</track>\n'
+    return f'<track id="{id}" label="{label}"{extra}>\n{"".join(boxes)}</track>\n'
 
 
 def cvat_task(tag='task', **fields):
@@ -74,5 +74,5 @@ def region(*sequence, **fields):
 
 
 def label_studio(*results, video='/data/upload/3/0a1b2c3d-clip.mp4', more_tasks=()):
-    task = dict(data=dict(video=video), annotations=[dict(result=results)])
+    task = dict(id=41, data=dict(video=video), annotations=[dict(result=results)])
     return json.dumps([task, *more_tasks])

@@ -7,11 +7,11 @@ from mmaction.evaluation.functional.multisports_utils import frameAP
 from radnet_mm.commands import main
 from radnet_mm.errors import InputError
 from radnet_mm.evaluation.functional.tube_results import evaluate_tubes
-from radnet_mm.formats import read_tubes, write_tube_file
+from radnet_mm.formats import read_labels, read_tubes, write_labels, write_tube_file
 from radnet_mm.formats.act import write_act
 from radnet_mm.structures import TubeSet, VideoTubes
 from tests.formats.label_samples import MOT, convert, cvat, cvat_box, cvat_track, refusal, write
-from tests.tube_samples import BOX, FAR_BOX, assert_same_videos, outline, random_pair, still
+from tests.tube_samples import BOX, FAR_BOX, assert_same_videos, outline, still
 
 
 def test_files_merge_by_the_names_of_classes_and_videos(caplog):
@@ -21,28 +21,7 @@ def test_files_merge_by_the_names_of_classes_and_videos(caplog):
     assert labels.classes == ['sit', 'run', 'Sit', 'class 2']
     assert outline(labels.videos['clip'].tubes) == [(0, 1, 2), (1, 2, 3), (2, 9, 10)]
     assert outline(labels.videos['other'].tubes) == [(3, 1, 2)]
-    assert "spelled alike: 'sit', 'Sit'" in caplog.text
-
-
-def test_the_split_is_seeded_by_video_and_has_each_class_on_both_sides():
-    labels = [0] * 20 + [1] * 2 + [2]
-    videos = {f'v{n}': VideoTubes(5, [still(0, 5, label=label)]) for n, label in enumerate(labels)}
-    write_tube_file(TubeSet(['a', 'b', 'c'], videos), 'all.json')
-    write_tube_file(TubeSet(['a', 'b', 'c'], dict(reversed(videos.items()))), 'reversed.json')
-    splits = convert('all.json').splits
-    assert sorted(splits['train1'] + splits['test1']) == sorted(videos)
-    assert sorted(videos[name].tubes[0].label for name in splits['test1']) == [0, 0, 0, 0, 1]
-    assert convert('reversed.json').splits == splits != convert('all.json', '--seed', 1).splits
-    assert convert('all.json', '--test-share', 0).splits['test1'] == []
-
-
-def test_given_splits_stay_unless_a_share_is_asked_for():
-    annotations, results = random_pair(0)
-    write_tube_file(annotations, 'truth.json')
-    write_tube_file(results, 'results.json')
-    assert convert('truth.json').splits == annotations.splits
-    assert convert('truth.json', '--test-share', 0).splits['train1'] == ['v0', 'v1', 'v2']
-    assert convert('results.json').splits == {}
+    assert "spelled alike stay separate ('sit'; 'Sit')" in caplog.text
 
 
 def test_labels_survive_the_act_pickle(capsys):
@@ -102,3 +81,35 @@ def test_a_mistake_gets_one_message(capsys, arguments, message):
 def test_reading_other_labels_directly_points_to_convert(name, text):
     with pytest.raises(InputError, match='radnet-mm convert'):
         read_tubes(write(name, text))
+
+
+@pytest.mark.parametrize(
+    ('name', 'text', 'words'),
+    [
+        ('a.json', '{"project": {"vid_list": ["1"]}, "metadata": {}}', 'VIA3, which is not'),
+        ('a.csv', 'filename,region_shape_attributes\na.jpg,{}', 'VIA2, which is not'),
+        ('a.json', '{"images": [], "annotations": []}', 'COCO JSON, which is not'),
+        ('a.xml', '<annotation><object/></annotation>', 'Pascal VOC, which is not'),
+        ('a.json', '{"database": {"v": {"annotations": [{"segment": [1, 2]}]}}}', 'ActivityNet'),
+        ('a.txt', 'video_1 2.0 8.0 1 0.9', 'THUMOS14'),
+        ('a.json', '{"mine": 1}', 'no other is supported'),
+    ],
+)
+def test_other_formats_are_named_and_not_sent_back_to_convert(capsys, name, text, words):
+    message = refusal(capsys, write(name, text)).removeprefix('radnet-mm convert')
+    assert words in message
+    assert 'convert' not in message
+
+
+def test_python_reads_and_writes_any_format(caplog):
+    labels = read_labels(write('walk.txt', MOT + 'oops'), size=(320, 240))
+    assert 'Skipped walk.txt: line 4' in caplog.text
+    assert labels.splits == {}
+    write_labels(labels, 'walk.xml')
+    assert_same_videos(read_labels('walk.xml'), labels)
+
+
+def test_a_folder_of_cvat_files_can_be_written_again():
+    write('walk.txt', MOT)
+    for _ in range(2):
+        assert main(['convert', 'walk.txt', '--to', 'cvat', '--out', 'cvat']) == 0

@@ -101,10 +101,9 @@ def test_a_job_is_named_by_its_file_or_by_an_option(tmp_path, capsys):
     ('text', 'message'),
     [
         (cvat('<image id="0"/>'), 'CVAT for video'),
-        (cvat(cvat_track(cvat_box(1).replace('xtl="10"', ''))), 'track 0: xtl is missing'),
-        (cvat(cvat_track(cvat_box(1), cvat_box(1))), 'two boxes on frame 1'),
+        (cvat(cvat_track(cvat_box(1).replace('xtl="10"', ''))), 'track 0: frame 1: xtl is missing'),
         (cvat()[:-9], 'not whole XML'),
-        ('<annotation><object/></annotation>', 'not a CVAT export'),
+        ('<labels><object/></labels>', 'not a CVAT export'),
     ],
 )
 def test_a_fault_is_named(capsys, text, message):
@@ -143,8 +142,84 @@ def test_a_real_job_export(shared):
         for tube in video.tubes
         for offset, box in enumerate(tube.boxes)
     ]
-    assert found == [
+    assert sorted(found) == sorted(
         (track.get('label'), int(box.get('frame')), *map(box.get, ('xtl', 'ytl', 'xbr', 'ybr')))
         for track in ElementTree.parse(path).iterfind('track')
         for box in track.iterfind('box[@outside="0"]')
+    )
+
+
+@pytest.mark.parametrize('in_one_file', [True, False])
+def test_tasks_whose_videos_share_a_file_name_stay_apart(in_one_file):
+    tasks = [
+        cvat_task(id=number, name=name, source='video.webm', size=size)
+        for number, (name, size) in enumerate([('kitchen', 20), ('garden', 10)])
     ]
+    if in_one_file:
+        meta = f'<project><tasks>{"".join(tasks)}</tasks></project>'
+        paths = [write('p.xml', cvat(cvat_track(cvat_box(23), task_id=1), meta=meta))]
+    else:
+        paths = [
+            write('1.xml', cvat(meta=tasks[0])),
+            write('2.xml', cvat(cvat_track(cvat_box(3)), meta=tasks[1])),
+        ]
+    first, second = convert(*paths).videos.values()
+    assert (first.num_frames, first.tubes, outline(second.tubes)) == (20, [], [(0, 3, 4)])
+
+
+@pytest.mark.parametrize('second_start', [7, 10])
+def test_a_track_runs_on_through_jobs(second_start):
+    for number, frames in enumerate([range(10), range(second_start, 20)]):
+        meta = cvat_task('job', source='clip.mp4', start_frame=frames[0], stop_frame=frames[-1])
+        far = cvat_track(*(cvat_box(n, 100 + 90 * number) for n in frames), id=1)
+        near = cvat_track(*(cvat_box(n, n) for n in frames), id=number * 2)
+        write(f'{number}.xml', cvat(near, far, meta=meta))
+    tubes = convert('0.xml', '1.xml').videos['clip'].tubes
+    assert outline(tubes) == [(0, 0, 20), (0, 0, 10), (0, second_start, 20)]
+    assert tubes[0].boxes[:, 0].tolist() == list(range(20))
+    assert len({tube.actor for tube in tubes}) == 3
+
+
+def test_shapes_drawn_frame_by_frame_are_followed():
+    shapes = [
+        cvat_track(cvat_box(n, x + n), cvat_box(n + 1, outside=1), id=x + n)
+        for n in range(3, 9)
+        for x in (0, 100)
+    ]
+    tubes = convert(write('a.xml', cvat(*shapes))).videos['clip'].tubes
+    assert [(t.start, t.end, t.boxes[-1, 0]) for t in tubes] == [(3, 9, 8), (3, 9, 108)]
+
+
+def test_only_actions_are_classes(caplog):
+    parts = (
+        '<label><name>body</name><type>skeleton</type></label>'
+        '<label><name>hand</name><parent>body</parent></label><label><name>run</name></label>'
+    )
+    meta = cvat_task(name='clip', labels=parts)
+    assert convert(write('a.xml', cvat(cvat_track(cvat_box(1)), meta=meta))).classes == ['run']
+    old = '<attributes><attribute>~select=action:wave,sit</attribute></attributes>'
+    meta = cvat_task(name='clip', labels=f'{parts}<label><name>person</name>{old}</label>')
+    tracks = cvat_track(cvat_box(1)), cvat_track(cvat_box(2, action='sit'), label='person')
+    labels = convert(write('a.xml', cvat(*tracks, meta=meta)))
+    assert (labels.classes, outline(labels.videos['clip'].tubes)) == (['wave', 'sit'], [(1, 2, 3)])
+    assert "lack the action attribute were left out (a.xml: 'run')" in caplog.text
+    assert convert('a.xml', '--action-attribute', 'label').classes == ['run', 'person']
+
+
+def test_a_bad_box_or_track_costs_only_itself(caplog):
+    boxes = [cvat_box(0), cvat_box(1), cvat_box(2).replace('"10"', '"x"')]
+    tracks = cvat_track(*boxes, id=4), cvat_track(cvat_box(-1), id=5)
+    (tube,) = convert(write('a.xml', cvat(*tracks))).videos['clip'].tubes
+    assert (tube.actor, tube.end) == (4, 2)
+    assert "a.xml: track 4: frame 2: xtl is 'x'" in caplog.text
+    assert 'a.xml: track 5: frame -1' in caplog.text
+
+
+def test_tracks_keep_their_actors_and_end_where_the_length_is_unknown():
+    rows = [f'{frame},7,0,0,9,9' for frame in (1, 2, 5, 6)] + ['1,3,50,0,9,9', '2,3,50,0,9,9']
+    path = write('v.txt', '\n'.join(rows))
+    assert main(['convert', str(path), '--out', 'v.xml', '--size', '99', '99']) == 0
+    tracks = ElementTree.parse('v.xml').findall('track')
+    ends = [(t.get('id'), t[-1].get('frame'), t[-1].get('outside')) for t in tracks]
+    assert ends == [('3', '2', '1'), ('7', '2', '1'), ('8', '6', '1')]
+    assert [tube.actor for tube in convert('v.xml').videos['v'].tubes] == [3, 7, 7]

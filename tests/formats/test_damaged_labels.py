@@ -34,9 +34,10 @@ from tests.tube_samples import BOX, one_video, still
 ROUNDS = int(os.environ.get('RADNET_DAMAGE_ROUNDS', 120))
 ODD_VALUES = b'-1 0 0.5 1e309 1e-320 nan 4000000000 99999999999999999999999 null [] {} "" x'.split()
 CONVERT = '--out out.json --size 320 240 --fps 10'
-SINGLE_FILES = ['ava.csv', 'multisports.csv', 'cvat.xml', 'cvat.zip', 'studio.json']
+SINGLE_FILES = ['ava.csv', 'headed.csv', 'cvat.xml', 'cvat.zip', 'studio.json']
 COMMANDS = {
     **{name: f'convert {name} {CONVERT}' for name in [*SINGLE_FILES, 'act.pkl', 'pyannot.pkl']},
+    'multisports.csv': f'convert multisports.csv --format multisports {CONVERT}',
     **dict.fromkeys(['s/gt/gt.txt', 's/gt/labels.txt', 's/seqinfo.ini'], f'convert s {CONVERT}'),
     'yowo/run/a/2.txt': f'convert yowo {CONVERT}',
     **dict.fromkeys(
@@ -53,6 +54,7 @@ def write_samples():
     )
     write('ava.csv', AVA)
     write('multisports.csv', 'a.mp4,1,0,0,0.5,1,0,0\na.mp4,2,0,0,0.5,1,0,0\n')
+    write('headed.csv', 'video,frame,id,x,y,w,h,action,split\na,1,p,1,2,9,9,run,val\n')
     write('yowo/run/a/1.txt', YOWO)
     write('yowo/run/a/2.txt', YOWO)
     write('ranks.csv', 'video,rank\nclip,0.5\n')
@@ -91,7 +93,7 @@ def damage(content, rng):
 
 @pytest.mark.filterwarnings('error::RuntimeWarning')
 @pytest.mark.parametrize(('damaged', 'command'), COMMANDS.items(), ids=COMMANDS)
-def test_damage_gives_a_result_or_a_message(capsys, damaged, command):
+def test_damage_gives_a_result_or_a_message(capsys, caplog, damaged, command):
     write_samples()
     whole = Path(damaged).read_bytes()
     assert main(command.split()) == 0
@@ -105,7 +107,7 @@ def test_damage_gives_a_result_or_a_message(capsys, damaged, command):
             assert re.match(r'radnet-mm \w+: error: .*\.(\w{3,4})\b', message), (seed, message)
         elif command.startswith('convert'):
             read_tubes('out.json')
-    assert 1 in statuses
+    assert 1 in statuses or 'Skipped' in caplog.text
 
 
 def write_oversized():
@@ -135,7 +137,7 @@ def write_oversized():
         'entities.xml': 'entities',
         'deep.xml': '32 levels',
         'deep.json': 'nested too deeply',
-        'far.txt': 'from 1 to 10,000,000',
+        'far.txt': 'from 0 to 9,999,999',
         'far.xml': 'frame 4000000000',
         'held.json': 'limit of 10,000,000 boxes',
         'lines.txt': 'limit of 10,000,000 lines',
