@@ -73,9 +73,9 @@ def run(args: argparse.Namespace) -> None:
     from radnet_mm.formats.table import format_to_write
     from radnet_mm.structures.combining import drop_below, drop_classes
 
-    target = format_to_write(args.out, args.to)
     if not args.out.is_dir():
         check_outputs([args.out], [*args.inputs, args.classes, args.annotations])
+    target = format_to_write(args.out, args.to)
     with taking_notes():
         labels = read_labels(
             *args.inputs,

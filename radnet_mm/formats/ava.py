@@ -37,7 +37,9 @@ def read_ava(
         if not len(table.lines):
             raise InputError('the file has no rows')
         _find_scores(table)
-        table.fill('class', 1)
+        if 'class' not in table.columns:
+            note('No column is headed as the action, so all rows are of one class')
+            table.fill('class', 1)
         check_rows(table)
         is_scaled = not table.headed or are_fractions(table['box']).mean() > 0.5
         if is_scaled:

@@ -7,8 +7,17 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
+from radnet_mm.formats.limits import MAX_CLASSES
 from radnet_mm.formats.notes import note
-from radnet_mm.formats.reading import PathLike, check_names, decode_json, located, read_bytes
+from radnet_mm.formats.reading import (
+    PathLike,
+    check_names,
+    decode_json,
+    located,
+    parse_count,
+    read_bytes,
+)
+from radnet_mm.formats.text_tables import read_rows
 from radnet_mm.structures import TubeSet
 
 #: The attributes or controls of a labelling tool that hold the action, unless a user names others.
@@ -18,11 +27,9 @@ NO_ACTION = ('', '__undefined__', 'none', 'false')
 _PBTXT_ITEM = re.compile(r'\{([^{}]*)\}')
 _PBTXT_NAME = re.compile(r'\bname:\s*["\'](.+?)["\'](?!\w)')
 _PBTXT_ID = re.compile(r'\b(?:label_)?id:\s*(\d{1,9})\b')
-_HEADER = re.compile(
-    r'(?i)(\W*((action|class|label)_?)?(id|index|name|label|class|category)e?s?)+\W*'
-)
+_HEADER = re.compile(r'(?i)\W*((action|class|label)[ _]?)?(names?|labels?|class(es)?|category)\W*')
 _NUMBERED_LINES = [
-    re.compile(r'"?(?P<number>\d{1,9})"?(\s*[:,;=|]\s*|\s+)"?(?P<name>.+?)"?'),
+    re.compile(r'"?(?P<number>\d{1,9})(\.0)?"?(\s*[:,;=|]\s*|\s+)"?(?P<name>.+?)"?'),
     re.compile(r'"?(?P<name>.+?)"?\s*[:,;=|\t]\s*"?(?P<number>\d{1,9})"?'),
 ]
 
@@ -36,8 +43,10 @@ def read_class_names(path: PathLike, first: int) -> dict[int, str]:
     """Read names that count from `first`, or names with numbers: as lines, JSON or `.pbtxt`."""
     with located(path):
         content = read_bytes(path)
-        is_json = re.match(rb'\s*[\[{]\s*["{]', content)
-        names = _parse_json(content, first) if is_json else _parse_text(content.decode(), first)
+        if re.match(rb'\s*[\[{]\s*["{]', content):
+            names = _parse_json(content, first)
+        else:
+            names = _parse_table(path) or _parse_text(content.decode(), first)
         check_names(list(names.values()), {}, ())
     return dict(sorted(names.items()))
 
@@ -52,12 +61,29 @@ def _parse_json(content: bytes, first: int) -> dict[int, str]:
     return {number: name for name, number in msgspec.convert(found, dict[str, int]).items()}
 
 
+def _parse_table(path: PathLike) -> dict[int, str]:
+    """The names under a header that has a column for them and one for their numbers, if any."""
+    rows = read_rows(path)
+    for _, cells in rows:
+        words = [re.sub(r'^(action|class|label|category)[ _]?(?=.)', '', c.lower()) for c in cells]
+        numbers = [n for n, word in enumerate(words) if word in ('id', 'index', 'number')]
+        texts = [n for n, word in enumerate(words) if word in ('name', 'label', 'class', 'action')]
+        if numbers and texts:
+            number, text = numbers[0], texts[0]
+            return {
+                parse_count(row[number], f'the number on line {line}', MAX_CLASSES): row[text]
+                for line, row in rows
+                if len(row) > max(number, text)
+            }
+    return {}
+
+
 def _parse_text(text: str, first: int) -> dict[int, str]:
     items = [(_PBTXT_ID.search(x), _PBTXT_NAME.search(x)) for x in _PBTXT_ITEM.findall(text)]
     if names := {int(number[1]): name[1] for number, name in items if number and name}:
         return names
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
-    if len(lines) > 1 and len(lines[0]) < 40 and _HEADER.fullmatch(lines[0]):
+    lines = list(filter(None, (line.strip().rstrip(',;') for line in text.splitlines())))
+    if len(lines) > 1 and _HEADER.fullmatch(lines[0]):
         note(f'The first line, {lines.pop(0)!r}, is a header and no class')
     for pattern in _NUMBERED_LINES:
         matches = filter(None, map(pattern.fullmatch, lines))

@@ -288,8 +288,9 @@ class _Reader:
         for task in self._tasks:
             if task.shapes:
                 rows = np.concatenate(task.shapes)
+                own, actors, frames, boxes = rows[:, 0], rows[:, 1], rows[:, 2], rows[:, 3:]
                 found = video_from_rows(
-                    *rows[:, :3].T, rows[:, 3:], self._budget, max_step=task.step, follow=True
+                    own, actors, frames, boxes, self._budget, max_step=task.step, follow=True
                 )
                 task.video.tubes.extend(found.tubes)
             parts.append(TubeSet(list(labels), {task.name: task.video.relabelled(new_labels)}))

@@ -70,6 +70,9 @@ class _Result(msgspec.Struct):
     from_name: str = ''
     value: msgspec.Raw = msgspec.Raw(b'{}')
 
+    def __post_init__(self) -> None:
+        self.from_name = self.from_name or self.type
+
 
 class _Annotation(msgspec.Struct):
     result: list[_Result] = []

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from tqdm import tqdm
 
@@ -68,8 +69,14 @@ def read_labels(
         if not holds:
             raise InputError(rule)
     catalog = VideoCatalog(Path(videos) if videos else None, size, fps)
-    options = dict(catalog=catalog, format=format, name=name, keep_numbers=bool(class_file))
-    options |= dict(action_attributes=action_attributes, time_offset=time_offset)
+    options = dict(
+        catalog=catalog,
+        format=format,
+        name=name,
+        keep_numbers=bool(class_file),
+        action_attributes=action_attributes,
+        time_offset=time_offset,
+    )
     with taking_notes() as notes:
         labels = _merged([_read(Path(path), format, options, notes) for path in paths])
         if class_file:
@@ -131,17 +138,21 @@ def _end_of_boxes(video: VideoTubes) -> int:
     return max([last + 1, *(tube.end for tube in video.tubes)])
 
 
+def _letters(name: str) -> str:
+    return re.sub(r'[\W_]', '', normalize('NFKC', name).casefold())
+
+
 def _merged(parts: list[TubeSet]) -> TubeSet:
     labels = merge(parts, join_tubes)
     mentions = Counter(name for part in parts for name in part.videos)
-    spellings = Counter(name.strip().casefold() for name in labels.classes)
+    spellings = Counter(map(_letters, labels.classes))
     tested = set(labels.splits.get('test1', ()))
     for remark, names in {
         'Tubes that several inputs give to one video were joined where they agree': [
             name for name, count in mentions.items() if count > 1
         ],
         'Classes that are spelled alike stay separate': [
-            name for name in labels.classes if spellings[name.strip().casefold()] > 1
+            name for name in labels.classes if spellings[_letters(name)] > 1
         ],
         'Videos are in both train1 and test1': [
             name for name in labels.splits.get('train1', ()) if name in tested

@@ -49,7 +49,9 @@ def with_named_splits(tube_set: TubeSet, path: Path) -> TubeSet:
         *folders, last = name.casefold().split('/')
         folders = [*folders, path.absolute().parent.name.casefold()]
         named = [folder for folder in folders if folder in folder_names]
-        is_videos_name = len(tube_set.videos) == 1 and path.stem.casefold().startswith(last)
+        is_videos_name = len(tube_set.videos) == 1 and re.match(
+            rf'{re.escape(last)}(?![a-z])', path.stem.casefold()
+        )
         if split_named(path.stem) and not is_videos_name:
             named.insert(0, path.stem)
         subsets[name] = next(iter(named), '')

@@ -1,5 +1,6 @@
 """YOWO's text labels: `CLASS/VIDEO/00001.txt` or `VIDEO_00001.txt`, with class and corners."""
 
+import os
 import re
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -30,11 +31,11 @@ def read_yowo(path: Path, catalog: VideoCatalog, keep_numbers: bool = False) -> 
     budget = Budget()
     tables = {}
     for place, own in tqdm(files.items(), 'Reading labels', delay=2, disable=None):
-        rows = [np.empty((0, 6))]
+        parts = [np.empty((0, 6))]
         for number, file in own:
             with record(file):
-                rows.append(_read_frame(file, number, budget))
-        tables[place] = np.concatenate(rows)
+                parts.append(_read_frame(file, number, budget))
+        tables[place] = np.concatenate(parts)
     used = np.unique(np.concatenate([rows[:, 1] for rows in tables.values()]))
     classes, _ = numbered_classes(used)
     first = int(all(int(number) for own in files.values() for number, _ in own))
@@ -68,12 +69,16 @@ def _frame_files(path: Path) -> dict[Path, list[tuple[str, Path]]]:
         _read_frame(path, '1', Budget())
         raise InputError("this is one frame of YOWO's labels; give the folder that holds them all")
     files = defaultdict(list)
-    for file in sorted(path.rglob('*.[tT][xX][tT]'), key=str):
-        if match := _FRAME_FILE.fullmatch(file.name):
-            video = match['video'] if match['video'] != file.parent.name else None
-            files[file.parent / (video or '')].append((match['n'], file))
-        elif not _LIST_FILE.fullmatch(file.name):
-            note('Files that are not named after a frame were not read', file.name)
+    for root, folders, names in os.walk(path):
+        folders.sort()
+        folder = Path(root)
+        for name in sorted(names):
+            if match := _FRAME_FILE.fullmatch(name):
+                is_flat = match['video'] not in (None, folder.name)
+                place = folder / match['video'] if is_flat else folder
+                files[place].append((match['n'], folder / name))
+            elif name.lower().endswith('.txt') and not _LIST_FILE.fullmatch(name):
+                note('Files that are not named after a frame were not read', name)
     if not files:
         raise InputError("found neither MOT's gt/gt.txt nor YOWO's CLASS/VIDEO/00001.txt here")
     return files

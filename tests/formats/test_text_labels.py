@@ -86,6 +86,7 @@ def test_real_mot_truth(shared):
         'item {\n  name: "stand"\n  id: 12\n}\nitem {\n  name: "carry"\n  id: 17\n}\n',
         '17: carry\n12: stand\n',
         'id,name\n12,stand\n17,carry\n',
+        'My classes\nNote;Class name;Class ID\nx;stand;12\n;carry;17\n',
         'stand;12\ncarry;17\n',
         '12 stand\n17 carry\n',
         '{\n"stand": 12,\n"carry": 17\n}',
@@ -139,8 +140,8 @@ def test_yolo_rows_are_refused(capsys, given):
     ('name', 'text', 'message'),
     [
         ('gt.txt', MOT.replace(',20,', ',x,'), "line 1: y1 is 'x'"),
-        ('gt.txt', MOT.replace('2,', '2.5,'), 'line 2: the track must be a whole number'),
-        ('gt.txt', 'no labels here\n' * 99, 'line 51: expected frame, track'),
+        ('gt.txt', '1,1.5,10,20,30,40', 'line 1: the track must be a whole number'),
+        ('gt.txt', 'no labels here\n' * 99, "line 51: frame is 'no'"),
         ('gt.txt', '1;1;1,234;20;30;40;1;1;1', '1,234 on line 1 is ambiguous'),
         ('gt.txt', '1;1;1.234;20,5;30;40;1;1;1', 'ambiguous'),
         ('gt.txt', 'frame,track,x,y,w\n1,1,5,5,5', "the header names no column 'height'"),
