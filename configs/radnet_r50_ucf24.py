@@ -7,4 +7,5 @@ _base_ = [
     '_base_/default_runtime.py',
 ]
 
+model = dict(head=dict(num_classes=24), linker=dict(top_k=10))
 default_hooks = dict(checkpoint=dict(interval=5000))

@@ -1,5 +1,7 @@
 """The ACT baseline."""
 
-_base_ = '../radnet_r18_jhmdb_shake.py'
+_base_ = '../compact/radnet_r18_jhmdb_shake.py'
 
-model = dict(neck=[_base_.model.neck[1]])
+from radnet_mm.shipped import ablated  # noqa: E402
+
+model = ablated(_base_.model)

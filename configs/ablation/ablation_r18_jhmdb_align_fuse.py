@@ -1,7 +1,7 @@
 """Alignment without refinement, and weighted fusion."""
 
-_base_ = '../radnet_r18_jhmdb_shake.py'
+_base_ = '../compact/radnet_r18_jhmdb_shake.py'
 
-model = dict(
-    neck=[dict(_base_.model.neck[0], refine=False), _base_.model.neck[1], _base_.model.neck[2]]
-)
+from radnet_mm.shipped import ablated  # noqa: E402
+
+model = ablated(_base_.model, align=True, fusion='weighted')

@@ -1,3 +1,3 @@
 """The whole RADNet."""
 
-_base_ = '../radnet_r18_jhmdb_shake.py'
+_base_ = '../compact/radnet_r18_jhmdb_shake.py'

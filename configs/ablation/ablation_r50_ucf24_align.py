@@ -2,4 +2,6 @@
 
 _base_ = '../radnet_r50_ucf24.py'
 
-model = dict(neck=[dict(_base_.model.neck[0], refine=False), _base_.model.neck[1]])
+from radnet_mm.shipped import ablated  # noqa: E402
+
+model = ablated(_base_.model, align=True)

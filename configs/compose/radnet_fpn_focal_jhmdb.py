@@ -1,6 +1,6 @@
 """RADNet on RetinaNet's parts from MMDetection: ResNet, FPN, anchors and focal loss."""
 
-_base_ = '../radnet_r18_jhmdb.py'
+_base_ = '../compact/radnet_r18_jhmdb.py'
 
 model = dict(
     backbone=dict(out_indices=(1, 2, 3)),
@@ -13,7 +13,7 @@ model = dict(
     head=dict(
         _delete_=True,
         type='TubeletSSDHead',
-        num_classes=None,
+        num_classes=_base_.model.head.num_classes,
         anchor_generator=dict(
             type='mmdet.AnchorGenerator',
             octave_base_scale=3,

@@ -1,6 +1,6 @@
 """RADNet on MMAction2's SlowOnly, a 3D backbone, inflated from ImageNet weights."""
 
-_base_ = '../radnet_r18_jhmdb.py'
+_base_ = '../compact/radnet_r18_jhmdb.py'
 
 model = dict(
     clip_len=4,

@@ -13,7 +13,7 @@ model = dict(
     _scope_='mmdet',
     clip_len=4,
     frame_interval=4,
-    linker=dict(type='radnet_mm.TubeLinker'),
+    linker=dict(type='radnet_mm.TubeLinker', top_k=10),
     backbone=dict(
         type='mmaction.ResNet3dSlowOnly',
         depth=18,
@@ -28,7 +28,7 @@ model = dict(
         bbox_head=dict(
             type='BBoxHeadAVA',
             in_channels=512,
-            num_classes=None,
+            num_classes=21,
             background_class=False,
             multilabel=False,
             dropout_ratio=0.5,

@@ -16,7 +16,7 @@ model = dict(
     ),
     frame_neck=[dict(type='SSDExtrasNeck')],
     neck=[
-        dict(type='OffsetPyramidNeck', refine=True, next_merge='@model.neck.1.mode'),
+        dict(type='OffsetPyramidNeck', refine=True, next_merge='mean'),
         dict(type='TemporalMergeNeck', mode='mean'),
         dict(type='GlobalFusionNeck', mode='weighted'),
     ],

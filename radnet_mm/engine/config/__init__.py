@@ -12,7 +12,7 @@ from mmengine.config import Config
 from mmengine.registry import DATASETS, DefaultScope
 
 from radnet_mm.errors import InputError
-from radnet_mm.shipped import config_path
+from radnet_mm.shipped import config_path, leave_classes_open
 
 _REFERENCE = re.compile(r'@[A-Za-z_]\w*(\.\w+)*')
 _BUILD_MISTAKE = re.compile(
@@ -56,6 +56,7 @@ def load_config(name: str | Path, options: Mapping[str, Any] | None = None) -> C
         cfg = Config.fromfile(path)
     except Exception as error:  # A config is the user's own Python.
         raise InputError(f'{path}: {type(error).__name__}: {error}') from error
+    leave_classes_open(cfg.get('model') or {})
     merge_options(cfg, options or {})
     return cfg
 

@@ -3,14 +3,14 @@
 `extract_features --checkpoint` takes the result. Each line of the list is a video and its class.
 """
 
-_base_ = ['_base_/models/c3d_encoder.py', '_base_/default_runtime.py']
+_base_ = ['../_base_/models/c3d_encoder.py', '../_base_/default_runtime.py']
 
 model = dict(
     _scope_='mmaction',
     type='Recognizer3D',
-    backbone='@feature_encoder.recognizer.backbone',
+    backbone=_base_.feature_encoder.recognizer.backbone,
     cls_head=dict(type='I3DHead', num_classes=487, in_channels=4096, spatial_type=None),
-    data_preprocessor='@feature_encoder.recognizer.data_preprocessor',
+    data_preprocessor=_base_.feature_encoder.recognizer.data_preprocessor,
 )
 train_dataloader = dict(
     batch_size=30,

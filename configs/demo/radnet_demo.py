@@ -1,6 +1,6 @@
 """A tiny RADNet that learns the videos of `make demo` from scratch, on a CPU."""
 
-_base_ = ['_base_/datasets/clips.py', '_base_/default_runtime.py']
+_base_ = ['../_base_/datasets/clips.py', '../_base_/default_runtime.py']
 
 data = dict(
     ann_file='{{$RADNET_DATA:data}}/demo/annotations.json',
@@ -31,7 +31,7 @@ model = dict(
     ],
     head=dict(
         type='TubeletSSDHead',
-        num_classes=None,
+        num_classes=5,
         anchor_sizes=(0.16, 0.24, 0.32),
         anchor_generator=dict(type='mmdet.SSDAnchorGenerator', scale_major=False, ratios=[[], []]),
         loss_cls=dict(type='mmdet.CrossEntropyLoss', use_sigmoid=False),

@@ -1,6 +1,6 @@
 """The optical-flow stream of radnet_r50_ucf24.py: five flow images for each frame."""
 
-_base_ = 'radnet_r50_ucf24.py'
+_base_ = '../radnet_r50_ucf24.py'
 
 data = dict(modality='flow')
 model = dict(

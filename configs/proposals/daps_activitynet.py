@@ -1,10 +1,10 @@
 """DAPs on MMAction2's ActivityNet features. Each video has 100 rows, and so is one window."""
 
 _base_ = [
-    '_base_/models/daps.py',
-    '_base_/datasets/streams.py',
-    '_base_/schedules/adagrad.py',
-    '_base_/proposal_runtime.py',
+    '../_base_/models/daps.py',
+    '../_base_/datasets/streams.py',
+    '../_base_/schedules/adagrad.py',
+    '../_base_/proposal_runtime.py',
 ]
 
 model = dict(

@@ -1,11 +1,11 @@
 """A compact DAPs over ResNet-18 features, for the time spans of UCF101-24's tubes."""
 
 _base_ = [
-    '_base_/models/daps.py',
-    '_base_/models/r18_encoder.py',
-    '_base_/datasets/streams.py',
-    '_base_/schedules/adagrad.py',
-    '_base_/proposal_runtime.py',
+    '../_base_/models/daps.py',
+    '../_base_/models/r18_encoder.py',
+    '../_base_/datasets/streams.py',
+    '../_base_/schedules/adagrad.py',
+    '../_base_/proposal_runtime.py',
 ]
 
 # A window is 10 seconds.

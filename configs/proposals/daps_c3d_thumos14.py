@@ -1,11 +1,11 @@
 """The paper's DAPs on THUMOS14, which trains on the validation videos."""
 
 _base_ = [
-    '_base_/models/daps.py',
-    '_base_/models/c3d_encoder.py',
-    '_base_/datasets/streams.py',
-    '_base_/schedules/adagrad.py',
-    '_base_/proposal_runtime.py',
+    '../_base_/models/daps.py',
+    '../_base_/models/c3d_encoder.py',
+    '../_base_/datasets/streams.py',
+    '../_base_/schedules/adagrad.py',
+    '../_base_/proposal_runtime.py',
 ]
 
 data = dict(

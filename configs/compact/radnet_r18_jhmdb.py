@@ -1,12 +1,13 @@
 """A compact RADNet on JHMDB that trains on a CPU."""
 
 _base_ = [
-    '_base_/models/radnet_r18.py',
-    '_base_/datasets/jhmdb.py',
-    '_base_/schedules/adamw_cosine.py',
-    '_base_/default_runtime.py',
+    '../_base_/models/radnet_r18.py',
+    '../_base_/datasets/jhmdb.py',
+    '../_base_/schedules/adamw_cosine.py',
+    '../_base_/default_runtime.py',
 ]
 
+model = dict(head=dict(num_classes=21), linker=dict(top_k=10))
 data = dict(held_out=0.1)
 train_pipeline = [
     dict(type='DecodeClip', modality='@data.modality'),

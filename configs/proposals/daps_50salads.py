@@ -1,10 +1,10 @@
 """The paper's DAPs on the frame scores of 50 Salads, where a row is a second."""
 
 _base_ = [
-    '_base_/models/daps.py',
-    '_base_/datasets/salads.py',
-    '_base_/schedules/adagrad.py',
-    '_base_/proposal_runtime.py',
+    '../_base_/models/daps.py',
+    '../_base_/datasets/salads.py',
+    '../_base_/schedules/adagrad.py',
+    '../_base_/proposal_runtime.py',
 ]
 
 # Chosen on held-out videos. The PCA keeps every channel, and only centres them.

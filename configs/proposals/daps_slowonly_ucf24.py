@@ -1,6 +1,6 @@
 """`DAPsHead` behind MMAction2's SlowOnly, trained from the videos with no stored features."""
 
-_base_ = ['_base_/datasets/streams.py', '_base_/proposal_runtime.py']
+_base_ = ['../_base_/datasets/streams.py', '../_base_/proposal_runtime.py']
 
 # A row is 8 frames spread over 16, and a window is 10 seconds.
 model = dict(
