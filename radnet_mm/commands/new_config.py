@@ -5,8 +5,6 @@ import shlex
 from pathlib import Path
 
 from radnet_mm.commands._runs import importing_stack
-from radnet_mm.errors import InputError
-from radnet_mm.files import check_outputs, write_whole
 
 OVERWRITE_ALIASES = ['--force']
 
@@ -26,15 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.out.suffix != '.py':
-        raise InputError(f'--out {args.out}: the name must end in .py')
-    check_outputs([args.out], [args.annotations])
-    if args.base and Path(args.base).resolve() == args.out.resolve():
-        raise InputError(f'{args.out} cannot inherit from itself; choose another name')
     with importing_stack():
-        from radnet_mm.engine.config.own_data import own_config
+        from radnet_mm.engine.config.own_data import write_own_config
 
     splits = args.train_split, args.test_split
-    text = own_config(args.annotations, args.videos, args.base, args.checkpoint, *splits)
-    write_whole(args.out, text)
+    write_own_config(args.annotations, args.videos, args.out, args.base, args.checkpoint, *splits)
     print(f'Wrote {args.out}. Train with:\n  mim train radnet_mm {shlex.quote(str(args.out))}')

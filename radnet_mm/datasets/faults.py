@@ -1,12 +1,13 @@
 """Everything that is wrong or odd in a data set's labels and videos."""
 
+import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from radnet_mm.datasets.clips import has_multi_label
+from radnet_mm.datasets.clips import has_multi_label, on_video
 from radnet_mm.datasets.held_out import source_of
 from radnet_mm.structures import Tube, TubeSet, VideoTubes
 from radnet_mm.video import VideoSource
@@ -15,14 +16,44 @@ from radnet_mm.video import VideoSource
 _OVERHANG = 2
 # More than this change of shape is not what re-encoding does.
 _MAX_ASPECT_CHANGE = 1.4
+# Labels from a smaller copy keep to a corner: half of each side, or for 720p on 1080p two thirds.
+# The actors of a few videos may keep to the larger corner by chance.
+_CORNER, _LARGE_CORNER, _NEAR_EDGE, _MANY_VIDEOS = 0.51, 0.68, 0.1, 5
+_NOTES_SHOWN = 5
 
 
 class Finding(NamedTuple):
-    """One instance of a `kind`. A fault spoils training or scores; anything else is a note."""
+    """One instance of a `kind`. A fault spoils training or scores; anything else is a note.
+
+    The way out is a sentence in `fix`, or the config's dotted `settings`.
+    """
 
     kind: str
     where: str
     is_fault: bool = True
+    fix: str | None = None
+    settings: Mapping[str, Any] | None = None
+
+
+def findings_text(findings: Iterable[Finding], all_notes: bool = False) -> str:
+    """The notes and then the faults, by kind, each kind with its way out."""
+    groups = defaultdict(list)
+    for finding in findings:
+        groups[finding.is_fault, finding.kind].append(finding)
+    lines = []
+    for (is_fault, kind), group in sorted(groups.items()):
+        places = [finding.where for finding in group]
+        shown = places if is_fault or all_notes else places[:_NOTES_SHOWN]
+        lines += [f'\n{"Fault" if is_fault else "Note"}: {kind} ({len(places)})']
+        lines += [f'  {place}' for place in shown]
+        if len(shown) < len(places):
+            lines.append(f'  and {len(places) - len(shown)} more (check_dataset --all lists them)')
+        if group[0].fix:
+            lines.append(f'  {group[0].fix}')
+        if settings := group[0].settings:
+            options = (f'{key}={value}'.replace(' ', '') for key, value in settings.items())
+            lines.append(f'  Use: --cfg-options {shlex.join(options)}')
+    return '\n'.join(lines)
 
 
 def _box_findings(tube: Tube, size: np.ndarray | None, where: str) -> Iterator[Finding]:
@@ -94,10 +125,25 @@ def _split_findings(annotations: TubeSet) -> Iterator[Finding]:
             elif source_of(name) in sources:
                 kind = 'Test videos whose names show the same recording as a training video'
                 yield Finding(kind, f'{test}: {name}', False)
-        counts = count_tubes(annotations, names)
-        for label in sorted(count_tubes(annotations, annotations.splits[test]).keys() - counts):
+
+
+def _corner_findings(videos: Iterable[VideoTubes]) -> Iterator[Finding]:
+    extents = defaultdict(list)
+    for video in videos:
+        if video.tubes:
+            boxes = np.concatenate([tube.boxes for tube in video.resized(1, 1).tubes])
+            extents[video.width, video.height].append([*boxes[:, :2].min(0), *boxes[:, 2:].max(0)])
+    for (width, height), rows in extents.items():
+        low, high = np.min(rows, axis=0)[:2], np.max(rows, axis=0)[2:]
+        are_many = len(rows) >= _MANY_VIDEOS
+        nearest, furthest = np.minimum(low, 1 - high).max(), np.minimum(high, 1 - low).max()
+        fills_large_corner = are_many and furthest <= _LARGE_CORNER and nearest <= _NEAR_EDGE
+        if fills_large_corner or (furthest <= _CORNER and (are_many or len(extents) == 1)):
+            (x1, y1), (x2, y2) = low * (width, height), high * (width, height)
             yield Finding(
-                'Classes tested but never trained', f'{train}: {annotations.classes[label]}'
+                'Boxes that all keep to one corner of the frame',
+                f'videos of {width} x {height}: within ({x1:.0f}, {y1:.0f}, {x2:.0f}, {y2:.0f})',
+                fix='If they were drawn on a smaller copy, `convert` them with that as --videos.',
             )
 
 
@@ -135,5 +181,6 @@ def find_faults(
         frame = truth if truth.width and truth.height else video
         size = np.array([frame.width, frame.height]) if frame else None
         yield from _tube_findings(name, truth, annotations.classes, size)
+    yield from _corner_findings(on_video(annotations.videos[n], v) for n, v in videos.items())
     yield from _split_findings(annotations)
     yield from _class_findings(annotations)

@@ -1,7 +1,7 @@
 """Videos with action tubes: clips for training, whole videos for testing."""
 
 import os
-import statistics
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -12,7 +12,7 @@ import numpy as np
 from mmaction.datasets import BaseActionDataset
 from mmengine.dataset import force_full_init
 
-from radnet_mm.datasets.clips import clip_frames, clip_starts, has_multi_label, tubelets_at
+from radnet_mm.datasets import clips
 from radnet_mm.datasets.held_out import hold_out
 from radnet_mm.datasets.video_check import open_checked, open_flows, warn_if_slow, where_to_get
 from radnet_mm.errors import InputError
@@ -32,7 +32,8 @@ class TubeDataset(BaseActionDataset):
 
     A training sample is a clip of `clip_len` frames; a test sample is a whole video. Both hold
     `video_name`, `filename`, and `video` and `flow`, the opened sources. A clip adds `frame_inds`
-    (K,), `gt_bboxes` (N, K, 4) in the video's pixels and `gt_labels` (N,); a video, `gt_tubes`.
+    (K,), `frame_step`, `gt_bboxes` (N, K, 4) in the video's pixels and `gt_labels` (N,); a video,
+    `gt_tubes` and `model_fps`. `frame_interval` counts frames at that rate, the metainfo's `fps`.
 
     Args:
         ann_file: The annotations.
@@ -41,6 +42,7 @@ class TubeDataset(BaseActionDataset):
         held_out: Share of the split's videos kept from training, chosen by `held_out_seed`.
         subset: 'train' for the rest of the split, or 'held_out' for those videos.
         background_share: Share of the clips that show no action, as far as there are enough.
+        rare_class_share: A class's clips repeat until they are this share of the commonest's.
         skip_missing: Go on without the videos that are missing or unreadable.
         source: A sentence on where the data is published, shown when it is missing.
         cache_gb: Keep decoded training frames in a temporary file, if all fit in this size.
@@ -69,6 +71,7 @@ class TubeDataset(BaseActionDataset):
         data_root: str | None = None,
         indices: int | Sequence[int] | None = None,
         lazy_init: bool = False,
+        rare_class_share: float = 0.0,
     ) -> None:
         for is_valid, rule in (
             (ann_file, 'ann_file is not set'),
@@ -77,6 +80,7 @@ class TubeDataset(BaseActionDataset):
             (frame_interval >= 1, f'frame_interval is 1 or more, not {frame_interval}'),
             (0 <= held_out < 1, f'held_out is from 0 to below 1, not {held_out}'),
             (0 <= background_share < 1, f'background_share is below 1, not {background_share}'),
+            (0 <= rare_class_share <= 1, f'rare_class_share is 0 to 1, not {rare_class_share}'),
             (subset in ('train', 'held_out'), f"subset is 'train' or 'held_out', not {subset!r}"),
             (subset == 'train' or held_out > 0, "subset='held_out' needs held_out above 0"),
         ):
@@ -96,6 +100,7 @@ class TubeDataset(BaseActionDataset):
         self.split, self.subset = split, subset
         self.clip_len, self.frame_interval = clip_len, frame_interval
         self.background_share, self.cache_gb = background_share, cache_gb
+        self.rare_class_share = rare_class_share
         self.skip_missing, self.source = skip_missing, source
 
         annotations = self._read_annotations()
@@ -105,6 +110,11 @@ class TubeDataset(BaseActionDataset):
             self._metainfo['fps'] = self._typical_fps(annotations)
 
         self._split_videos = self._videos_of_split(annotations)
+        #: The classes with a tube in any split, and in this one, even if its video is missing.
+        self.annotated_labels, self.split_labels = (
+            {tube.label for video in videos.values() for tube in video.tubes}
+            for videos in (annotations.videos, self._split_videos)
+        )
         present = {name: video for name, video in self._split_videos.items() if name in self._paths}
         kept_back = hold_out(present, held_out, held_out_seed)
         #: The annotations of the videos in use, by name.
@@ -120,7 +130,9 @@ class TubeDataset(BaseActionDataset):
 
     def find_multi_label(self) -> str | None:
         """Name a video in which one actor has two labels at once, if there is one."""
-        return next((name for name, v in self.videos.items() if has_multi_label(v.tubes)), None)
+        return next(
+            (name for name, v in self.videos.items() if clips.has_multi_label(v.tubes)), None
+        )
 
     @force_full_init
     def annotated_videos(self) -> list[tuple[VideoSource, VideoTubes]]:
@@ -157,7 +169,7 @@ class TubeDataset(BaseActionDataset):
         warn_if_slow(sources, self.ann_file, self.data_prefix['video'])
         self._sources = list(zip(opened, sources, strict=True))
         for name, video in opened.items():
-            self.videos[name] = self.videos[name].resized(video.width, video.height)
+            self.videos[name] = clips.on_video(self.videos[name], video)
         return self._index_clips()
 
     @force_full_init
@@ -175,11 +187,18 @@ class TubeDataset(BaseActionDataset):
             'modality': self.modality,
             'start_index': self.start_index,
         }
+        fps = self._metainfo['fps']
         if self.test_mode:
-            return info | {'gt_tubes': truth}
-        frames = clip_frames(start, self.clip_len, self.frame_interval, _usable(truth, source))
-        boxes, labels = tubelets_at(truth.tubes, frames)
-        return info | {'frame_inds': frames, 'gt_bboxes': boxes, 'gt_labels': labels}
+            return info | {'gt_tubes': truth, 'model_fps': fps}
+        interval = clips.own_interval(truth, self.frame_interval, fps)
+        frames = clips.clip_frames(start, self.clip_len, interval, truth.num_frames)
+        boxes, labels = clips.tubelets_at(truth.tubes, frames)
+        return info | {
+            'frame_inds': frames,
+            'frame_step': clips.own_interval(truth, 1, fps),
+            'gt_bboxes': boxes,
+            'gt_labels': labels,
+        }
 
     def get_cat_ids(self, idx: int) -> list[int]:
         """The classes in a sample, for MMEngine's `ClassBalancedDataset`."""
@@ -228,30 +247,43 @@ class TubeDataset(BaseActionDataset):
                 with suppress(InputError):  # Reported with the other faults, by `full_init`.
                     if path.is_file() and (rate := VideoFile(path).fps):
                         rates.append(rate)
-        return float(statistics.median_low(rates)) if rates else None
+        return clips.typical_fps(rates)
 
     def _index_clips(self) -> np.ndarray:
         with_action: list[np.ndarray] = []
         without: list[np.ndarray] = []
-        for number, (name, source) in enumerate(self._sources):
+        by_class = defaultdict(list)
+        for number, (name, _) in enumerate(self._sources):
             truth = self.videos[name]
-            kinds = clip_starts(
-                truth.tubes, self.clip_len, self.frame_interval, _usable(truth, source)
+            kinds = clips.training_clips(
+                truth, self.clip_len, self.frame_interval, self._metainfo['fps']
             )
             for rows, starts in zip((with_action, without), kinds, strict=True):
                 rows.append(np.stack([np.full_like(starts, number), starts], axis=1))
-        clips, background = np.concatenate(with_action), np.concatenate(without)
-        if not len(clips):
+            for tube in truth.tubes:
+                inside = slice(*kinds[0].searchsorted([tube.start, tube.end]))
+                by_class[tube.label].append(with_action[-1][inside])
+        classes = [np.concatenate(rows) for rows in by_class.values()]
+        least = round(self.rare_class_share * max(map(len, classes), default=0))
+        with_action += [_evenly(rows, least - len(rows)) for rows in classes]
+        action, background = np.concatenate(with_action), np.concatenate(without)
+        if not len(action):
+            shorter = clips.short_tube_settings(
+                self.videos.values(), self._metainfo['fps'], self.clip_len, self.frame_interval
+            )
             raise InputError(
                 f'{self.ann_file}: no tube of split {self.split!r} covers a clip of '
-                f'{self.clip_len} frames, {self.frame_interval} apart. Use shorter clips.'
+                f'{self.clip_len} frames, {self.frame_interval} apart. Tubes of one frame must be '
+                f'joined into tracks; for short ones set model.clip_len={shorter.clip_len} '
+                f'model.frame_interval={shorter.frame_interval} '
+                f'model.linker.min_length={shorter.min_length}.'
             )
-        wanted = round(len(clips) * self.background_share / (1 - self.background_share))
-        # Evenly spaced clips leave out little, as neighbours are nearly the same.
-        picks = np.linspace(0, len(background) - 1, min(wanted, len(background))).round()
-        return np.concatenate([clips, background[picks.astype(int)]]).astype(np.int32)
+        wanted = round(len(action) * self.background_share / (1 - self.background_share))
+        background = _evenly(background, min(wanted, len(background)))
+        return np.concatenate([action, background]).astype(np.int32)
 
 
-def _usable(truth: VideoTubes, source: VideoSource) -> int:
-    """The number of frames that both exist and are labelled."""
-    return min(truth.num_frames, source.num_frames)
+def _evenly(rows: np.ndarray, count: int) -> np.ndarray:
+    """`count` evenly spaced clips, which leave out little, as neighbours are nearly the same."""
+    picks = np.linspace(0, len(rows) - 1, max(count, 0) if len(rows) else 0)
+    return rows[picks.round().astype(int)]

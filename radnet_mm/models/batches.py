@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 import torch
-from mmengine.structures import BaseDataElement
 from torch import Tensor
 
 from radnet_mm.registry import FUNCTIONS
@@ -16,8 +14,6 @@ class TubeletBatch(NamedTuple):
 
     tubelets: Tensor  # (B, N, K, 4) x1, y1, x2, y2 in input pixels
     labels: Tensor  # (B, N), -1 for padding
-    # (B, K, 2, 3) where added shake moved a point of the last frame to, in input pixels
-    camera: Tensor
 
 
 @FUNCTIONS.register_module()
@@ -31,16 +27,7 @@ def collate_clips(samples: Sequence[dict]) -> dict:
         room *= 4
     tubelets = torch.zeros(len(samples), room, clips.shape[1], 4)
     labels = torch.full((len(samples), room), -1)
-    camera = np.stack([_camera(sample['data_samples'], clips.shape[1]) for sample in samples])
     for index, clip in enumerate(instances):
         tubelets[index, : len(clip.labels)] = clip.tubelets
         labels[index, : len(clip.labels)] = clip.labels
-    truth = TubeletBatch(tubelets, labels, torch.from_numpy(camera).float())
-    return dict(inputs=clips.permute(0, 4, 1, 2, 3), data_samples=truth)
-
-
-def _camera(sample: BaseDataElement, clip_len: int) -> np.ndarray:
-    shake = sample.get('shake_matrices')
-    if shake is None:
-        return np.broadcast_to(np.eye(2, 3), (clip_len, 2, 3))
-    return (shake @ np.linalg.inv(shake[-1]))[:, :2]
+    return dict(inputs=clips.permute(0, 4, 1, 2, 3), data_samples=TubeletBatch(tubelets, labels))

@@ -22,7 +22,8 @@ def source_in(results: dict) -> VideoSource:
 class DecodeClip(BaseTransform):
     """Decode a clip. One that is damaged is named, and the data set draws another.
 
-    Reads `video` or `filename`, `frame_inds`, and `flow` if the data set stores it. Writes
+    Reads `video` or `filename`, `frame_inds`, and `flow` if the data set stores it. In a video
+    faster than the model's rate, flow is measured over `frame_step` frames, as in testing. Writes
     `img_shape` and `ori_shape`; `imgs` for colours; and for flow, `flows`, a list of the distinct
     flow images, with `flow_inds` (K, `flow_len`), which says which of them each frame gets.
 
@@ -40,24 +41,29 @@ class DecodeClip(BaseTransform):
     def transform(self, results: dict) -> dict | None:
         video, stored = source_in(results), self.modality.stored_flow(results)
         results['img_shape'] = results['ori_shape'] = (video.height, video.width)
+        step = results.get('frame_step', 1)
         try:
             if self.modality.has_rgb:
                 results['imgs'] = list(video.read(results['frame_inds']))
             if self.modality.has_flow:
-                results |= self._flow(results['frame_inds'], video, stored)
+                results |= self._flow(
+                    results['frame_inds'], step, video, stored if step == 1 else None
+                )
         except InputError as error:  # Damage inside a file shows only now, hours into training.
             print_log(f'Skipped a clip: {error}', logger='current', level=logging.WARNING)
             return None
         return results
 
-    def _flow(self, frames: np.ndarray, video: VideoSource, stored: VideoSource | None) -> dict:
-        last = stored.num_frames - 1 if stored else max(video.num_frames - 2, 0)
-        wanted = np.minimum(np.add.outer(frames, np.arange(self.modality.flow_len)), last)
+    def _flow(
+        self, frames: np.ndarray, step: int, video: VideoSource, stored: VideoSource | None
+    ) -> dict:
+        last = stored.num_frames - 1 if stored else max(video.num_frames - 1 - step, 0)
+        wanted = np.minimum(np.add.outer(frames, step * np.arange(self.modality.flow_len)), last)
         numbers, positions = np.unique(wanted, return_inverse=True)
         if stored:
             flows = list(stored.read(numbers))
         else:
-            following = np.minimum(numbers + 1, video.num_frames - 1)
+            following = np.minimum(numbers + step, video.num_frames - 1)
             pairs = np.split(video.read(np.concatenate([numbers, following])), 2)
             flows = list(map(FlowMeter(self.modality.flow_method), *pairs))
         return {

@@ -9,15 +9,7 @@ from mmengine.structures import InstanceData
 from radnet_mm.datasets.transforms.modality import stack_channels
 from radnet_mm.registry import TRANSFORMS
 
-_META_KEYS = (
-    'video_name',
-    'frame_inds',
-    'ori_shape',
-    'img_shape',
-    'flip',
-    'warp_matrix',
-    'shake_matrices',
-)
+_META_KEYS = ('video_name', 'frame_inds', 'ori_shape', 'img_shape', 'flip', 'warp_matrix')
 
 
 @TRANSFORMS.register_module()

@@ -7,6 +7,7 @@ from mmcv.transforms import BaseTransform
 
 from radnet_mm.errors import InputError
 from radnet_mm.formats import read_tubes
+from radnet_mm.geometry.same_actor import distinct_actors
 from radnet_mm.registry import TRANSFORMS
 
 
@@ -34,6 +35,9 @@ class LoadPersonBoxes(BaseTransform):
         height, width = sample.ori_shape
         persons = self._videos[sample.video_name].resized(width, height)
         rows = persons.frame_boxes(self.min_score, from_detections=True)
-        # This sorts by frame, and makes one box of an actor with two labels.
-        sample.person_boxes = np.unique(rows.astype(np.float32), axis=0)
+        rows = rows[rows[:, 0].argsort(kind='stable')].astype(np.float32)
+        kept = []
+        for frame in np.split(rows, np.flatnonzero(np.diff(rows[:, 0])) + 1):
+            kept.append(frame[distinct_actors(frame[:, None, 1:])[0]])
+        sample.person_boxes = np.concatenate(kept)
         return results

@@ -16,8 +16,7 @@ class ShakeClip(BaseTransform):
     """Film the clip with a shaking camera, on a new path each time.
 
     It stands before `DecodeClip`, so that flow is measured on the shaken frames; stored flow is
-    then passed over. Changes `video`, `gt_bboxes` and `gt_labels`. Writes `shake_matrices`,
-    (K, 3, 3) maps from steady to shaken coordinates, which are identities if there is no shake.
+    then passed over. Changes `video`, `gt_bboxes` and `gt_labels`.
 
     Args:
         strength: 'mild', 'medium', 'strong' or a number, or two of these to draw between.
@@ -34,17 +33,15 @@ class ShakeClip(BaseTransform):
     def transform(self, results: dict) -> dict:
         if 'img_shape' in results:
             raise InputError('ShakeClip must stand before DecodeClip in the pipeline')
-        frames = results['frame_inds']
         strength = np.random.uniform(self.weakest, self.strongest)
         if np.random.rand() >= self.prob or strength == 0:
-            return results | {'shake_matrices': np.tile(np.eye(3), (len(frames), 1, 1))}
+            return results
         video = ShakenVideo(source_in(results), strength, seed=np.random.randint(2**31 - 1))
-        boxes = video.shake.boxes(results['gt_bboxes'], frames)
+        boxes = video.shake.boxes(results['gt_bboxes'], results['frame_inds'])
         keep = in_view(boxes).all(axis=1)
         return results | {
             'video': video,
             'flow': None,
             'gt_bboxes': boxes[keep],
             'gt_labels': results['gt_labels'][keep],
-            'shake_matrices': video.shake.matrices(frames),
         }

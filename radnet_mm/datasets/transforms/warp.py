@@ -42,7 +42,7 @@ class WarpClip(BaseTransform):
     frame, and only its visible part is resized. With `flip_ratio=0, max_zoom_out=1, min_ious=()`
     this is a plain resize.
 
-    Changes `img_shape`, `gt_bboxes` and `gt_labels`, and any `imgs`, `flows` and `shake_matrices`.
+    Changes `img_shape`, `gt_bboxes` and `gt_labels`, and any `imgs` and `flows`.
     Writes `flip`, and `warp_matrix`, the (3, 3) map from the old pixel coordinates to the new.
     Mirroring negates horizontal flow; as in ACT, zooming leaves its values alone.
 
@@ -101,10 +101,7 @@ class WarpClip(BaseTransform):
         results['gt_labels'] = results['gt_labels'][keep]
         results['img_shape'] = self._canvas.shape[:2]
         results['flip'] = flip
-        matrix = np.array([[scale[0], 0, shift[0]], [0, scale[1], shift[1]], [0, 0, 1]])
-        results['warp_matrix'] = matrix
-        if 'shake_matrices' in results:
-            results['shake_matrices'] = matrix @ results['shake_matrices'] @ np.linalg.inv(matrix)
+        results['warp_matrix'] = np.vstack([np.column_stack([np.diag(scale), shift]), [0, 0, 1]])
         return results
 
     def _zoom_out(self, frame_size: np.ndarray) -> np.ndarray:

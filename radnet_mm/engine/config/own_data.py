@@ -1,55 +1,78 @@
-"""The text of a config for a user's own data."""
+"""A config for a user's own data."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from mmengine.config import Config
 
-from radnet_mm.datasets.clips import has_multi_label
+from radnet_mm.datasets import clips
 from radnet_mm.engine.checkpoint import Description, require_registered, without_pretrained
 from radnet_mm.engine.config import load_config, nested_dicts, resolve_references
+from radnet_mm.engine.config.finder import untrained_finder
 from radnet_mm.errors import InputError, some_names
+from radnet_mm.files import check_outputs, write_whole
 from radnet_mm.formats import read_tubes
-from radnet_mm.geometry.linking import LinkSettings
-from radnet_mm.shipped import shipped_configs
+from radnet_mm.models.learnable import anchor_streams, needed_anchor_settings
+from radnet_mm.shipped import config_path, shipped_configs, whole_configs
 from radnet_mm.structures import TubeSet, VideoTubes
 from radnet_mm.video import locate_videos
+from radnet_mm.video.survey import open_videos
 from radnet_mm.weights import read_checkpoint
 
 DEFAULT_BASE = 'radnet_r18_jhmdb.py'
-_BACKGROUND_SHARE = 0.25
-_SHORT_TUBE_PERCENTILE = 10
+_CLIP_SHARES = dict(background_share=0.25, rare_class_share=0.25)
 
 
-def own_config(
-    ann_file: Path,
-    videos: Path,
+def write_own_config(
+    ann_file: str | Path,
+    videos: str | Path,
+    out: str | Path,
     base: str | None = None,
     checkpoint: str | None = None,
     train_split: str | None = None,
     test_split: str | None = None,
-) -> str:
-    """Inherit `base`, point it at the data, and adapt the settings that depend on the data."""
+) -> None:
+    """Inherit `base`, point it at the data, and adapt the settings that depend on the data.
+
+    Args:
+        base: A file, or the name of a shipped config; by default, the nearest to `checkpoint`.
+        checkpoint: A model to fine-tune. Its classes may differ.
+        train_split, test_split: By default the first named 'train...', and 'test...' or 'val...'.
+    """
+    ann_file, videos, out = Path(ann_file), Path(videos), Path(out)
+    if out.suffix != '.py':
+        raise InputError(f'{out}: the name of a config must end in .py')
+    check_outputs([out], [ann_file, base])
     annotations = read_tubes(ann_file)
     train_split = _split(annotations, ann_file, train_split, ('train',))
     test_split = _split(annotations, ann_file, test_split, ('test', 'val'))
-    training = [annotations.videos[name] for name in annotations.splits[train_split]]
-    if not any(video.tubes for video in training):
+    names = annotations.splits[train_split]
+    if not any(annotations.videos[name].tubes for name in names):
         raise InputError(f'{ann_file}: split {train_split!r} has no tubes to learn from')
-    if not locate_videos(videos, annotations.splits[train_split]):
-        names = some_names(annotations.splits[train_split])
-        raise InputError(f'{videos} holds none of the training videos, which are {names}')
+    opened, _ = open_videos(locate_videos(videos, names))
+    if not opened:
+        raise InputError(f'{videos} holds none of the training videos: {some_names(names)}')
+    training = [clips.on_video(annotations.videos[name], video) for name, video in opened.items()]
 
     trained = _description_of(checkpoint) if checkpoint else None
     base = base or (_nearest_base(trained) if trained else DEFAULT_BASE)
     inherited = _tube_config(base)
     model = _fine_tuning(inherited, trained, base) if trained else {}
-    _adapt(model, trained.model if trained else inherited['model'], training)
+    start = _comparable(trained.model) if trained else inherited['model']
+    finder = untrained_finder({'model': start}, len(annotations.classes), checkpoint or base)
+    for key, value in _suited_settings(finder, annotations.classes, training).items():
+        _set(model, key.split('.')[1:], value)
 
-    parent = f"__import__('radnet_mm').config_path({_source(Path(base).name)})"
+    settings = _detached(load_config(base), out)
+    if checkpoint:
+        source = checkpoint if '://' in checkpoint else str(Path(checkpoint).absolute())
+        settings['load_from'] = source
+    loader = settings.pop('train_dataloader', {'dataset': {}})
+    loader['dataset'].update(_CLIP_SHARES)
+    length = {key: value for key, value in inherited['train_cfg'].items() if 'max_' in key}
     lines = [
-        f'_base_ = {_source(str(Path(base).resolve())) if Path(base).is_file() else parent}',
+        f'_base_ = {_parent(base)}',
         '',
         'data = dict(',
         f'    ann_file={_source(str(ann_file.absolute()))},',
@@ -58,30 +81,67 @@ def own_config(
         f'    test_split={_source(test_split)},',
         '    held_out=0.0,  # Above 0, this share of the training videos validates instead.',
         '    source=None,',
+        *(['    flow=None,'] if inherited['data'].get('flow') else []),
         ')',
         '',
         '# The annotations give the classes. Tubes shorter than min_length frames are dropped.',
         'model = dict(',
         *(f'    {key}={_source(value)},' for key, value in model.items()),
         ')',
-    ]
-    if checkpoint:
-        source = checkpoint if '://' in checkpoint else str(Path(checkpoint).absolute())
-        lines.append(f'load_from = {_source(source)}')
-    lines += [
+        *(f'{key} = {_source(value)}' for key, value in settings.items()),
         '',
-        '# Clips with no action, as far as the videos have them, teach the model to stay silent.',
-        f'train_dataloader = dict(dataset=dict(background_share={_BACKGROUND_SHARE}))',
-        f'train_cfg = dict(max_iters={inherited["train_cfg"]["max_iters"]})',
+        "# Clips with no action teach the model to stay silent. A rare class's clips are repeated.",
+        f'train_dataloader = {_source(loader)}',
+        f'train_cfg = {_source(length)}',
     ]
-    for place, step in enumerate(inherited['train_pipeline']):
-        if step['type'] == 'WarpClip':
-            lines += [
-                '',
-                "# The share of clips that are mirrored. Set 0 for classes such as 'turn left'.",
-                f'_base_.train_pipeline[{place}].flip_ratio = {step.get("flip_ratio", 0.5)}',
-            ]
-    return '\n'.join(lines) + '\n'
+    warp = next((step for step in inherited['train_pipeline'] if step['type'] == 'WarpClip'), None)
+    if warp and 'train_pipeline' not in settings:
+        lines += [
+            '',
+            "# The share of clips that are mirrored. Set 0 for classes such as 'turn left'.",
+            "next(step for step in _base_.train_pipeline if step.type == 'WarpClip').flip_ratio = "
+            f'{warp.get("flip_ratio", 0.5)}',
+        ]
+    write_whole(out, '\n'.join(lines) + '\n')
+
+
+def _parent(base: str) -> str:
+    """Python for the base's path. A shipped one goes by name, wherever the package moves it."""
+    path = Path(base).resolve()
+    if path.is_file() and not path.is_relative_to(shipped_configs()):
+        return _source(str(path))
+    return f"__import__('radnet_mm').config_path({_source(Path(base).name)})"
+
+
+def _detached(base: Config, out: Path) -> dict[str, Any]:
+    """The settings that undo whatever ties a base to its own data or run.
+
+    In the config that a run saved, each reference has become its value, so they are put back.
+    """
+    settings: dict[str, Any] = {}
+    standard = Config.fromfile(config_path('_base_/datasets/clips.py')).to_dict()
+    for stage in ('train', 'val', 'test'):
+        key = f'{stage}_dataloader'
+        wanted, given = standard[key]['dataset'], (base.get(key) or {}).get('dataset', {})
+        references = [name for name, value in wanted.items() if "'@" in repr(value)]
+        if not given:
+            for each in (key, f'{stage}_cfg', f'{stage}_evaluator'):
+                settings[each] = {'_delete_': True, **standard[each]}
+        elif 'metainfo' in given or any(given.get(name) != wanted[name] for name in references):
+            settings[key] = dict(dataset={'_delete_': True, **wanted})
+    for name in ('train_pipeline', 'test_pipeline') if settings else ():
+        settings[name] = base.to_dict()[name]
+        for step in nested_dicts(settings[name]):
+            if step.get('type') == 'WarpClip':
+                step.setdefault('flip_ratio', 0.5)
+            for key in {'size', 'scale'} & step.keys():
+                if step[key] == base.model.get('input_size'):
+                    step[key] = '@model.input_size'
+    if base.get('work_dir'):
+        settings['work_dir'] = f'work_dirs/{out.stem}'
+    if base.get('resume'):
+        settings.update(resume=False, load_from=None)
+    return settings
 
 
 def _split(annotations: TubeSet, path: Path, given: str | None, starts: Sequence[str]) -> str:
@@ -133,7 +193,7 @@ def _differing_keys(first: Mapping[str, Any], second: Mapping[str, Any]) -> list
 
 def _nearest_base(trained: Description) -> str:
     """The shipped RADNet config that needs the fewest changes to describe this model."""
-    names = [DEFAULT_BASE, *sorted(path.name for path in shipped_configs().glob('radnet_*.py'))]
+    names = [DEFAULT_BASE, *(name for name in whole_configs() if name.startswith('radnet_'))]
 
     def distance(name: str) -> tuple[bool, int]:
         settings = _tube_config(name)
@@ -171,16 +231,27 @@ def _fine_tuning(inherited: dict[str, Any], trained: Description, base: str) -> 
     return changes
 
 
-def _adapt(changes: dict[str, Any], model: Mapping[str, Any], videos: list[VideoTubes]) -> None:
-    """Add the changes that these training videos call for."""
-    lengths = [len(tube.boxes) for video in videos for tube in video.tubes]
-    short = int(np.percentile(lengths, _SHORT_TUBE_PERCENTILE))
-    min_length = min(LinkSettings.min_length, max(short // 2, 1))
-    changes['linker'] = {**changes.get('linker', {}), 'trim': True, 'min_length': min_length}
-    if any(has_multi_label(video.tubes) for video in videos):
-        streams = [changes.setdefault(key, {}) for key in ('rgb', 'flow') if key in model]
-        for stream in streams or [changes]:
-            stream.setdefault('head', {}).setdefault('loss_cls', {})['use_sigmoid'] = True
+def _suited_settings(finder: Any, classes: list[str], videos: list[VideoTubes]) -> dict[str, Any]:
+    """The dotted settings that these training videos call for."""
+    fps = clips.typical_fps(video.fps for video in videos)
+    short = clips.short_tube_settings(videos, fps, finder.clip_len, finder.frame_interval)
+    settings = {
+        'model.frame_interval': short.frame_interval,
+        'model.linker.top_k': None,
+        'model.linker.trim': True,
+        'model.linker.min_length': short.min_length,
+        **needed_anchor_settings(finder, classes, videos),
+    }
+    if any(clips.has_multi_label(video.tubes) for video in videos):
+        settings |= {f'{key}.head.loss_cls.use_sigmoid': True for key in anchor_streams(finder)}
+    return settings
+
+
+def _set(changes: dict[str, Any], keys: list[str], value: Any) -> None:
+    *parents, last = keys
+    for parent in parents:
+        changes = changes.setdefault(parent, {})
+    changes[last] = value
 
 
 def _source(value: Any) -> str:

@@ -13,6 +13,7 @@ from radnet_mm.models.batches import TubeletBatch
 from radnet_mm.models.detectors.tube_detector import TubeDetector
 from radnet_mm.models.graphed_loss import GraphedLoss
 from radnet_mm.models.layout import Maps, fold_time, unfold_time
+from radnet_mm.models.learnable import check_learnable
 from radnet_mm.models.necks import OffsetPyramidNeck
 from radnet_mm.models.task_modules.offset_motion import offsets_as_motion
 from radnet_mm.registry import MODELS
@@ -105,13 +106,8 @@ class RADNet(TubeDetector):
         return self._loss(clips, *truth)
 
     def prepare_training(self, datasets: Sequence[Any]) -> None:
-        """Refuse labels that this head cannot learn, before training starts."""
-        for dataset in datasets:
-            if not self.head.use_sigmoid and (video := dataset.find_multi_label()):
-                raise InputError(
-                    f'{dataset.ann_file}: in {video} one actor has two labels at once, and a '
-                    'softmax can learn only one. Set model.head.loss_cls.use_sigmoid=True.'
-                )
+        """Refuse labels that this model cannot learn, before training starts."""
+        check_learnable(self, datasets)
         super().prepare_training(datasets)
 
     def frame_features(self, frames: Tensor) -> Maps:

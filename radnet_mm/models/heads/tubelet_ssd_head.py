@@ -7,6 +7,7 @@ import torch
 from mmengine.model import BaseModule, bias_init_with_prob
 from torch import Tensor, nn
 
+from radnet_mm.geometry.same_actor import same_actor
 from radnet_mm.models.batches import TubeletBatch
 from radnet_mm.models.layers import FastConv2d
 from radnet_mm.models.layout import Maps, stack_time
@@ -65,6 +66,8 @@ class TubeletSSDHead(BaseModule):
         self.use_sigmoid = self.loss_cls.use_sigmoid
         self.num_logits = num_classes if self.use_sigmoid else num_classes + 1  # Background last.
 
+        self.input_size, self.map_sizes = input_size, map_sizes
+        self.anchor_generator, self.anchor_sizes = anchor_generator, anchor_sizes
         anchors, per_cell = build_anchors(anchor_generator, input_size, map_sizes, anchor_sizes)
         self.register_buffer('anchors', anchors, persistent=False)
         self._per_cell = per_cell
@@ -143,11 +146,10 @@ class TubeletSSDHead(BaseModule):
         return self.anchors[:, None] + torch.cat(shifts, 1).repeat(1, 1, 1, 2)
 
     def _actor_labels(self, truth: TubeletBatch) -> Tensor:
-        """Return (B, N, classes): each instance's label, and those of instances with its boxes."""
-        boxes = truth.tubelets.flatten(2)
-        same_actor = (boxes[:, :, None] == boxes[:, None]).all(3)
-        own = truth.labels[..., None] == torch.arange(self.num_classes, device=boxes.device)
-        return (same_actor[..., None] & own[:, None]).any(2).float()
+        """Return (B, N, classes): each instance's label, and the others of its actor."""
+        same = same_actor(truth.tubelets[:, :, None], truth.tubelets[:, None])
+        own = truth.labels[..., None] == torch.arange(self.num_classes, device=same.device)
+        return (same[..., None] & own[:, None]).any(2).float()
 
     def _hard_negatives(self, errors: Tensor, positive: Tensor) -> Tensor:
         """Return the (B, A) mask of each clip's negatives with the largest errors."""

@@ -1,13 +1,21 @@
-"""MMDetection's anchors, laid out for any input size."""
+"""MMDetection's anchors, laid out for any input size, and fitted to a data set's boxes."""
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
+from torchvision.ops import box_iou
 
 from radnet_mm.errors import InputError
 from radnet_mm.registry import TASK_UTILS
+
+_BOXES_AT_ONCE = 50
+_ENOUGH_REACH = 0.7
+_SIDE_MULTIPLE = 32
+# Longer sides of the input that fitting tries, as multiples of the present one.
+_ZOOMS = (1, 1.4, 2, 2.8, 4, 5.6, 8)
 
 
 def build_anchors(
@@ -40,6 +48,66 @@ def build_anchors(
         defaults.update(min_sizes=sides[:-1], max_sizes=sides[1:])
     built = TASK_UTILS.build({**defaults, **generator})
     return torch.cat(built.grid_priors(map_sizes, device='cpu')), list(built.num_base_priors)
+
+
+def best_overlaps(anchors: Tensor, input_size: Sequence[int], boxes: Tensor) -> Tensor:
+    """Return the (N,) best IoU of (A, 4) anchors with (N, 4) boxes in fractions of the frame."""
+    parts = (boxes * torch.tensor([*input_size] * 2)).split(_BOXES_AT_ONCE)
+    return torch.cat([box_iou(part, anchors.cpu().float()).amax(1) for part in parts])
+
+
+def fit_anchors(
+    head: Any, out_indices: Sequence[int], classes: list[Tensor], frame_size: Sequence[float]
+) -> tuple[tuple[int, ...], dict[str, Any]]:
+    """Find the smallest input, and the dotted settings, whose anchors reach most of every class.
+
+    Args:
+        head: The `TubeletSSDHead` as it is.
+        out_indices: The backbone's stages in use. The one before them may be added.
+        classes: Each class's (N, 4) boxes, in fractions of the frame.
+        frame_size: The videos' width and height. The input gets their shape.
+    """
+    changes: dict[str, Any] = {}
+    scales = [2 ** math.ceil(math.log2(head.input_size[0] / cols)) for _, cols in head.map_sizes]
+    if head.anchor_sizes and min(out_indices, default=0) > 1:
+        changes['backbone.out_indices'] = (min(out_indices) - 1, *out_indices)
+        scales.insert(0, scales[0] // 2)
+    tried = []
+    for zoom in _ZOOMS:
+        scale = zoom * max(head.input_size) / max(frame_size)
+        size = tuple(max(round(scale * s / _SIDE_MULTIPLE), 1) * _SIDE_MULTIPLE for s in frame_size)
+        generator, sizes = head.anchor_generator, None
+        if head.anchor_sizes:
+            sizes, ratios = _sizes_and_ratios(classes, size, len(scales))
+            generator = {**generator, 'ratios': ratios}
+            changes |= {'head.anchor_sizes': sizes, 'head.anchor_generator.ratios': ratios}
+        maps = [(math.ceil(size[1] / each), math.ceil(size[0] / each)) for each in scales]
+        if tuple(head.map_sizes[-1]) == (1, 1):  # A global average.
+            maps[-1] = (1, 1)
+        anchors, _ = build_anchors(generator, size, maps, sizes)
+        overlaps = [best_overlaps(anchors, size, boxes) for boxes in classes]
+        reach = min(float((each >= head.assigner.positive_iou).float().mean()) for each in overlaps)
+        tried.append((min(float(each.median()) for each in overlaps), size, dict(changes)))
+        if reach >= _ENOUGH_REACH:
+            return size, changes
+        if scale >= 1 and tried[-1][0] >= head.assigner.positive_iou:
+            break
+    return max(tried, key=lambda each: each[0])[1:]
+
+
+def _sizes_and_ratios(
+    classes: list[Tensor], input_size: Sequence[int], levels: int
+) -> tuple[tuple[float, ...], list[list[float]]]:
+    """Sizes in even steps from the small boxes to the large, and the shapes of most boxes."""
+    sides = [(boxes[:, 2:] - boxes[:, :2]).clamp(min=1e-3) for boxes in classes]
+    small = min(float(each.prod(1).sqrt().quantile(0.25)) for each in sides)
+    # Each level's cells are twice as wide, so its anchors must grow too.
+    large = max(float(torch.cat(sides).prod(1).sqrt().max()), min(small * 1.6**levels, 1.05))
+    sizes = tuple(round(small * (large / small) ** (n / levels), 3) for n in range(levels + 1))
+    width, height = (torch.cat(sides) * torch.tensor(input_size)).T
+    shapes = (height / width).log().abs().exp().quantile(torch.tensor([0.25, 0.75]))
+    ratios = sorted({round(shape, 1) for shape in shapes.tolist()} - {1})
+    return sizes, [list(ratios) for _ in range(levels)]
 
 
 def _stride(pixels: int, cells: int) -> float:

@@ -1,0 +1,115 @@
+"""Checking a data set against itself, its videos and the model that is to learn it."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+
+from radnet_mm.datasets.clips import on_video, typical_fps
+from radnet_mm.datasets.faults import Finding, count_tubes, find_faults, findings_text
+from radnet_mm.engine.config import load_config, resolve_references
+from radnet_mm.engine.config.finder import untrained_finder
+from radnet_mm.errors import InputError
+from radnet_mm.evaluation.functional.tube_tables import Table
+from radnet_mm.files import check_outputs
+from radnet_mm.formats import read_tubes
+from radnet_mm.models.learnable import anchor_reach, learning_findings
+from radnet_mm.structures import TubeSet
+from radnet_mm.video import VideoSource, locate_videos
+from radnet_mm.video.parallel import for_each_video
+from radnet_mm.visualization.clips import check_image_name, write_image
+from radnet_mm.visualization.preview import preview_sheet
+
+
+@dataclass(frozen=True)
+class DatasetReport:
+    """What `check_dataset` found.
+
+    Attributes:
+        counts: The tubes of each class in each split.
+        anchor_reach: The fraction of the boxes that the model's anchors reach, if it has any.
+        preview: Where labelled samples were drawn, if they were.
+    """
+
+    counts: Table
+    findings: list[Finding]
+    anchor_reach: float | None
+    preview: Path | None
+
+    @property
+    def num_faults(self) -> int:
+        return sum(finding.is_fault for finding in self.findings)
+
+    def text(self, all_notes: bool = False) -> str:
+        """The report as the command prints it."""
+        lines = [f'{self.counts}\n']
+        if self.anchor_reach is not None:
+            lines.append(f"The model's anchors reach {self.anchor_reach:.1%} of the boxes.")
+        if self.preview:
+            lines.append(f'Labelled samples are in {self.preview}')
+        totals = f'\nFaults: {self.num_faults}. Notes: {len(self.findings) - self.num_faults}.'
+        return '\n'.join(filter(None, [*lines, findings_text(self.findings, all_notes), totals]))
+
+
+def check_dataset(
+    ann_file: str | Path,
+    videos: str | Path,
+    config: str = 'radnet_r18_jhmdb.py',
+    preview: str | Path | None = None,
+    decode: bool = True,
+    workers: int | None = None,
+) -> DatasetReport:
+    """Find every fault of a data set, including all for which training would refuse it.
+
+    Args:
+        videos: The folder of videos.
+        config: The model that is to learn it: a file, or the name of a shipped config.
+        preview: An image to draw labelled samples in.
+        decode: Whether to read every frame, which finds damage inside the files.
+        workers: Videos read at once; by default, one for each core.
+    """
+    if not Path(videos).is_dir():
+        raise InputError(f'{videos}: no such folder of videos')
+    if preview:
+        check_image_name(preview)
+    check_outputs([preview], [ann_file])
+    annotations = read_tubes(ann_file)
+    settings = resolve_references(load_config(config)).to_dict()
+    finder = untrained_finder(settings, len(annotations.classes) or 1, config)
+
+    def read(name: str, video: VideoSource) -> VideoSource:
+        for _ in video.frames() if decode else ():
+            pass
+        return video
+
+    paths = locate_videos(videos, annotations.videos)
+    opened, failures = for_each_video(read, paths, workers or cv2.getNumberOfCPUs(), 'Reading')
+    findings = list(find_faults(annotations, opened, failures))
+    usable = {name: on_video(annotations.videos[name], video) for name, video in opened.items()}
+    fps = typical_fps(video.fps for video in usable.values())
+    annotated = count_tubes(annotations, list(annotations.videos)).keys()
+    training = {key: names for key, names in annotations.splits.items() if 'train' in key.lower()}
+    for split, names in (training or {'all': list(annotations.videos)}).items():
+        trained = [usable[name] for name in names if name in usable]
+        untrained = annotated - count_tubes(annotations, names).keys()
+        for finding in learning_findings(finder, annotations.classes, trained, fps, untrained):
+            findings.append(finding._replace(where=f'{split}: {finding.where}'))
+
+    sheet = preview_sheet(replace(annotations, videos=usable), opened) if preview else None
+    if preview and sheet is not None:
+        write_image(preview, sheet)
+    drawn = Path(preview) if preview and sheet is not None else None
+    reach = anchor_reach(finder, list(usable.values()))
+    return DatasetReport(_count_table(annotations), findings, reach, drawn)
+
+
+def _count_table(annotations: TubeSet) -> Table:
+    splits = [('all', list(annotations.videos)), *annotations.splits.items()]
+    counts = [count_tubes(annotations, names) for _, names in splits]
+    rows = [
+        [name, *(str(count[label]) for count in counts)]
+        for label, name in enumerate(annotations.classes)
+    ]
+    rows.append(['(tubes)', *(str(count.total()) for count in counts)])
+    rows.append(['(videos)', *(str(len(names)) for _, names in splits)])
+    return Table('Tubes by class', ['class', *(split for split, _ in splits)], rows)
