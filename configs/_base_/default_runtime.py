@@ -14,7 +14,7 @@ log_processor = dict(type='LogProcessor', by_epoch=False, window_size=20)
 log_level = 'INFO'
 
 # Add dict(type='TensorboardVisBackend') for TensorBoard.
-visualizer = dict(type='Visualizer', vis_backends=[dict(type='LocalVisBackend')])
+visualizer = dict(type='Visualizer', vis_backends=[dict(type='JsonLogBackend')])
 
 env_cfg = dict(cudnn_benchmark=True, mp_cfg=dict(mp_start_method='fork'))
 randomness = dict(seed=None, deterministic=False)

@@ -4,15 +4,11 @@ import argparse
 import gc
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from radnet_mm.errors import InputError
-
-if TYPE_CHECKING:
-    from mmengine.config import Config
 
 
 def add_cfg_options(parser: argparse.ArgumentParser, purpose: str) -> None:
@@ -50,32 +46,15 @@ def parse_options(pairs: list[str]) -> dict[str, Any]:
     return options
 
 
-def run_stage(
-    stage: str,
-    args: argparse.Namespace,
-    apply_flags: Callable[['Config', argparse.Namespace], 'Config'],
-) -> None:
-    """Load the config, let the command apply its own flags, and run 'train' or 'test'."""
-    os.environ.setdefault('LOCAL_RANK', args.local_rank)
+@contextmanager
+def launched(local_rank: str) -> Iterator[None]:
+    """Set this process up for a runner, and leave its process group afterwards."""
+    os.environ.setdefault('LOCAL_RANK', local_rank)
     with importing_stack():
         import torch.distributed
-        from mmengine.registry import RUNNERS
 
-        from radnet_mm.engine.config import load_config, reporting_mistakes
-
-        cfg = load_config(args.config, parse_options(args.cfg_options))
-        for key in ('model', f'{stage}_cfg', f'{stage}_dataloader'):
-            if cfg.get(key) is None:
-                raise InputError(f'{cfg.filename} defines no {key}')
-        cfg.launcher = args.launcher
-        cfg.work_dir = (
-            args.work_dir or cfg.get('work_dir') or f'work_dirs/{Path(cfg.filename).stem}'
-        )
-        cfg = apply_flags(cfg, args)
-        with reporting_mistakes(cfg.filename):
-            runner = RUNNERS.get(cfg.get('runner_type', 'radnet_mm.VideoRunner')).from_cfg(cfg)
-    with reporting_mistakes(cfg.filename):
-        getattr(runner, stage)()
+        import radnet_mm.engine.runner  # noqa: F401
+    yield
     # NCCL warns unless it is closed. Closing gloo can deadlock on the GIL in PyTorch 2.1.
     joined = torch.distributed.is_available() and torch.distributed.is_initialized()
     if joined and torch.distributed.get_backend() != 'gloo':

@@ -1,14 +1,16 @@
-"""What the runner needs beyond MMEngine: config preparation, checkpoints, loops and hooks."""
+"""Training and testing. Names load on first use, so `config` and `checkpoint` need no runner."""
 
-from radnet_mm.engine.hooks import DeferredInfoHook, TimelineHook
-from radnet_mm.engine.loops import ResumableTrainLoop
-from radnet_mm.engine.optim_wrapper import AutocastOptimWrapper
-from radnet_mm.engine.runner import VideoRunner
+from radnet_mm.lazy import lazy_names
 
-__all__ = [
-    'AutocastOptimWrapper',
-    'DeferredInfoHook',
-    'ResumableTrainLoop',
-    'TimelineHook',
-    'VideoRunner',
-]
+_MODULES = {
+    'AutocastOptimWrapper': 'optim_wrapper',
+    'DeferredInfoHook': 'hooks',
+    'ResumableTrainLoop': 'loops',
+    'TimelineHook': 'hooks',
+    'VideoRunner': 'runner',
+    'test': 'runs',
+    'train': 'runs',
+}
+
+__all__ = list(_MODULES)
+__getattr__ = lazy_names(__name__, _MODULES)

@@ -1,8 +1,6 @@
 """Training batches that depend only on the seed and their number, so a run can start anywhere."""
 
-import io
 import itertools
-import pickle
 import random
 from collections.abc import Iterator
 from typing import Any
@@ -10,9 +8,9 @@ from typing import Any
 import numpy as np
 import torch
 from mmengine.dist import get_rank
-from torch.utils.data import DataLoader, Dataset, get_worker_info
+from torch.utils.data import DataLoader, Dataset
 
-_ALIGNMENT_BYTES = 64
+import radnet_mm.registry  # noqa: F401  A spawned worker needs the repairs too.
 
 
 def training_batches(
@@ -25,17 +23,15 @@ def training_batches(
         worker_settings: Arguments of `DataLoader`, such as `num_workers`.
     """
     jobs = itertools.islice(enumerate(_endless_indices(loader)), numbers.start, numbers.stop)
-    batches = DataLoader(
+    yield from DataLoader(
         _SeededBatches(loader, seed),
         batch_size=None,
         sampler=jobs,
-        collate_fn=_pack_in_worker,
+        collate_fn=_unchanged,
         worker_init_fn=loader.worker_init_fn,
         generator=torch.Generator(),
         **worker_settings,
     )
-    for batch in batches:
-        yield batch.unpack() if isinstance(batch, _PackedBatch) else batch
 
 
 def _endless_indices(loader: DataLoader) -> Iterator[list[int]]:
@@ -62,62 +58,15 @@ class _SeededBatches(Dataset):
         return self._collate([self._dataset[index] for index in indices])
 
 
-def _pack_in_worker(batch: Any) -> Any:
-    return batch if get_worker_info() is None else _PackedBatch(batch)
+def _unchanged(batch: Any) -> Any:
+    return batch
 
 
-class _PackedBatch:
-    """A batch with all its tensors in one shared buffer.
-
-    PyTorch hands over each tensor of a worker through a socket of its own, and a batch holds
-    several for each sample. One buffer is also pinned at once, boxes and labels included.
-    """
-
-    def __init__(self, batch: Any) -> None:
-        stream = io.BytesIO()
-        packer = _Packer(stream)
-        packer.dump(batch)
-        self._structure = stream.getvalue()
-        # As in `default_collate`: a buffer that starts in shared memory is not copied there later.
-        storage = torch.UntypedStorage._new_shared(packer.size + _ALIGNMENT_BYTES)
-        self._buffer = torch.empty(0, dtype=torch.uint8).set_(storage)
-        for tensor, place in packer.tensors:
-            _view(self._buffer, place).copy_(tensor)
-
-    def pin_memory(self) -> '_PackedBatch':
-        self._buffer = self._buffer.pin_memory()
-        return self
-
-    def unpack(self) -> Any:
-        return _Unpacker(self._structure, self._buffer).load()
-
-
-class _Packer(pickle.Pickler):
-    """Pickles each tensor as its place in a buffer: byte offset, type, shape and strides."""
-
-    def __init__(self, stream: io.BytesIO) -> None:
-        super().__init__(stream, pickle.HIGHEST_PROTOCOL)
-        self.tensors: list[tuple[torch.Tensor, tuple]] = []
-        self.size = 0
-
-    def persistent_id(self, value: Any) -> tuple | None:
-        if type(value) is not torch.Tensor or value.layout != torch.strided:
-            return None
-        place = (self.size, value.dtype, tuple(value.shape), torch.empty_like(value).stride())
-        self.tensors.append((value, place))
-        self.size += -(-value.nbytes // _ALIGNMENT_BYTES) * _ALIGNMENT_BYTES
-        return place
-
-
-class _Unpacker(pickle.Unpickler):
-    def __init__(self, structure: bytes, buffer: torch.Tensor) -> None:
-        super().__init__(io.BytesIO(structure))
-        self._buffer = buffer
-
-    def persistent_load(self, place: tuple) -> torch.Tensor:
-        return _view(self._buffer, place)
-
-
-def _view(buffer: torch.Tensor, place: tuple) -> torch.Tensor:
-    offset, dtype, shape, strides = place
-    return buffer[offset:].view(dtype).as_strided(shape, strides)
+def leaf_datasets(dataset: Any) -> Iterator[Any]:
+    """The data sets inside any of MMEngine's wrappers."""
+    inner = getattr(dataset, 'datasets', None) or [getattr(dataset, 'dataset', None)]
+    if inner[0] is None:
+        yield dataset
+    else:
+        for each in inner:
+            yield from leaf_datasets(each)

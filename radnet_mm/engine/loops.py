@@ -1,5 +1,6 @@
 """A training loop that resumes at once."""
 
+import torch
 from mmengine.runner import IterBasedTrainLoop, Runner
 
 from radnet_mm.engine.batches import training_batches
@@ -54,6 +55,8 @@ class ResumableTrainLoop(IterBasedTrainLoop):
         runner.model.train()
         numbers = range(self._iter, self._max_iters)
         for batch in training_batches(self.dataloader, numbers, runner.seed, self._worker_settings):
+            # Dropout, too, must depend on the step alone.
+            torch.manual_seed(hash((runner.seed, runner.rank, self._iter)) % 2**63)
             self.run_iter(batch)
             self._decide_current_val_interval()
             is_due = self._iter % self.val_interval == 0 or self._iter == self._max_iters

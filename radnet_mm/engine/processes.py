@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from datetime import timedelta
 
 import torch
 import torch.distributed
@@ -29,14 +30,19 @@ def launched_rank(launcher: str) -> tuple[int, int]:
     return rank, count
 
 
-def join_cpu_processes(launcher: str, port: int | None = None) -> None:
-    """Start a gloo process group, and take this process's share of the cores."""
+def join_cpu_processes(launcher: str, dist_cfg: dict) -> None:
+    """Start a gloo process group, and take this process's share of the cores.
+
+    Args:
+        dist_cfg: May give the `port`, and the `timeout` in seconds.
+    """
     rank, count = launched_rank(launcher)
     if launcher == 'slurm' and 'MASTER_ADDR' not in os.environ:
         command = ['scontrol', 'show', 'hostname', os.environ['SLURM_NODELIST']]
         os.environ['MASTER_ADDR'] = subprocess.check_output(command, text=True).split()[0]
-    os.environ.setdefault('MASTER_PORT', str(port or _DEFAULT_PORT))
-    torch.distributed.init_process_group('gloo', rank=rank, world_size=count)
+    os.environ.setdefault('MASTER_PORT', str(dist_cfg.get('port') or _DEFAULT_PORT))
+    limit = dict(timeout=timedelta(seconds=dist_cfg['timeout'])) if dist_cfg.get('timeout') else {}
+    torch.distributed.init_process_group('gloo', rank=rank, world_size=count, **limit)
     # torchrun leaves each process one thread, however many cores there are.
     if launcher == 'pytorch' and os.environ.get('OMP_NUM_THREADS') == '1':
         neighbours = int(os.environ.get('LOCAL_WORLD_SIZE', count))

@@ -8,8 +8,10 @@ from mmengine.hooks import Hook
 from mmengine.runner import Runner
 
 from radnet_mm.errors import InputError
-from radnet_mm.files import path_inside
+from radnet_mm.files import check_outputs, path_inside
 from radnet_mm.registry import HOOKS
+
+_MIN_SCORE_WITHOUT_THRESHOLD = 0.3
 
 
 @HOOKS.register_module()
@@ -22,7 +24,7 @@ class TubeVisualizationHook(Hook):
     Args:
         out_dir: For the videos; by default `vis` in the run's log folder.
         interval: Each process draws one video in this many.
-        min_score: Weaker tubes are left out.
+        min_score: Weaker tubes are left out. By default, the tested checkpoint's threshold.
     """
 
     def __init__(
@@ -30,7 +32,7 @@ class TubeVisualizationHook(Hook):
         enable: bool = False,
         out_dir: str | None = None,
         interval: int = 1,
-        min_score: float = 0.3,
+        min_score: float | None = None,
     ) -> None:
         if interval < 1:
             raise InputError(f'The interval between drawn videos is 1 or more, not {interval}')
@@ -52,10 +54,12 @@ class TubeVisualizationHook(Hook):
 
             folder = self.out_dir or Path(runner.log_dir, 'vis')
             path = path_inside(folder, sample.video_name, '.mp4')
-            if path.resolve() == video.path.resolve():
-                raise InputError(f'{path} is the video itself; draw into another folder')
-            classes = runner.test_evaluator.dataset_meta['classes']
-            render_video(path, video, [sample.gt_tubes, sample.pred_tubes], classes, self.min_score)
+            check_outputs([path], [video.path])
+            metainfo, tubes = (
+                runner.test_evaluator.dataset_meta,
+                [sample.gt_tubes, sample.pred_tubes],
+            )
+            render_video(path, video, tubes, metainfo['classes'], self._min_score(metainfo))
 
     def after_val_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
@@ -64,11 +68,15 @@ class TubeVisualizationHook(Hook):
             from radnet_mm.visualization.tubes import draw_frame
 
             tubes = sample.gt_tubes.resized(video.width, video.height).tubes + [
-                tube for tube in sample.pred_tubes.tubes if tube.score >= self.min_score
+                tube for tube in sample.pred_tubes.tubes if tube.score >= self._min_score({})
             ]
             middle, classes = video.num_frames // 2, runner.val_evaluator.dataset_meta['classes']
             image = draw_frame(video.read([middle])[0], middle, tubes, classes)
             runner.visualizer.add_image(sample.video_name.replace('/', '_'), image, runner.iter)
+
+    def _min_score(self, metainfo: dict) -> float:
+        choices = self.min_score, metainfo.get('threshold'), _MIN_SCORE_WITHOUT_THRESHOLD
+        return next(each for each in choices if each is not None)
 
     def _chosen(self, batch_idx: int, data_batch: dict, outputs: Sequence) -> list[tuple[Any, Any]]:
         """The sources and the samples of this batch that are due."""

@@ -1,0 +1,85 @@
+"""A config for testing a checkpoint, although the shipped configs may have changed since."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+
+from radnet_mm.engine import config
+from radnet_mm.engine.checkpoint.description import read_description, without_pretrained
+from radnet_mm.engine.checkpoint.trust import require_registered
+from radnet_mm.shipped import shipped_configs
+
+# These say how a network's outputs are used, which a config may choose after training.
+_DECODING = ('linker', 'test_cfg', 'fusion', 'flow_weight', 'window_stride')
+_ABSENT: Any = object()
+
+
+def config_as_trained(
+    name: str | Path, options: Mapping[str, Any] | None, source: str | Path
+) -> Config:
+    """Load and resolve a config, with the classes and the network of the checkpoint `source`.
+
+    The checkpoint replaces only what shipped configs say of the network. The user's own files
+    and `options` are obeyed.
+    """
+    cfg = config.load_config(name, options)
+    trained = read_description(source)
+    if trained is None or 'model' not in cfg:
+        return config.resolve_references(cfg)
+    shipped = next(_shipped_models(Path(cfg.filename)), None)
+    resolved = config.resolve_references(cfg).to_dict()
+    given, own = without_pretrained(resolved['model']), without_pretrained(trained.model)
+    if shipped and _kind(own, trained.test_pipeline) == _kind(
+        given, config.inference_pipeline(resolved)
+    ):
+        require_registered(own, source)
+        merged = _merge(own, shipped, given)
+        cfg.model = {**merged, **{key: given[key] for key in _DECODING if key in given}}
+        explicit = {key: v for key, v in (options or {}).items() if key.split('.')[0] == 'model'}
+        config.merge_options(cfg, explicit)
+    cfg, asked = config.resolve_references(cfg), Config(dict(model=given))
+    if trained.classes:
+        config.set_classes(cfg, trained.classes)
+        config.set_classes(asked, trained.classes)
+    if taken := differing_keys(without_pretrained(cfg.model), asked.model):
+        message = f"{source} was trained with another {taken}; using the checkpoint's"
+        warnings.warn(message, stacklevel=1)
+    return cfg
+
+
+def differing_keys(first: Mapping[str, Any], second: Mapping[str, Any]) -> str:
+    """The settings in which two models differ, for a message."""
+    return ', '.join(key for key in {**first, **second} if first.get(key) != second.get(key))
+
+
+def _kind(model: Mapping[str, Any], pipeline: list[dict]) -> tuple[str, list[str]]:
+    """What must agree for the config's data to suit the network."""
+    steps = config.nested_dicts(pipeline)
+    modalities = [step['modality'] for step in steps if step.get('modality', 'rgb') != 'rgb']
+    return str(model.get('type')).rpartition('.')[2], modalities
+
+
+def _shipped_models(path: Path) -> Iterator[dict[str, Any]]:
+    """The models of the shipped configs that this one is, or that it inherits."""
+    if not path.resolve().is_relative_to(shipped_configs().resolve()):
+        for base in Config._get_base_files(str(path)):
+            if (path.parent / base).is_file():
+                yield from _shipped_models(path.parent / base)
+    elif 'model' in (cfg := config.load_config(path)):
+        yield without_pretrained(cfg.model)
+
+
+def _merge(trained: Any, shipped: Any, given: Any) -> Any:
+    """`trained`, with the user's changes: those that turned `shipped` into `given`."""
+    versions = trained, shipped, given
+    if given == shipped:
+        return trained
+    if all(isinstance(each, dict) and each.get('type') == trained.get('type') for each in versions):
+        merged = {
+            key: _merge(*(each.get(key, _ABSENT) for each in versions)) for key in trained | given
+        }
+        return {key: value for key, value in merged.items() if value is not _ABSENT}
+    return given
