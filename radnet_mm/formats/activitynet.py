@@ -5,7 +5,6 @@ from typing import Annotated
 
 import msgspec
 import numpy as np
-import orjson
 
 from radnet_mm import __version__
 from radnet_mm.errors import InputError
@@ -92,7 +91,7 @@ def write_results(results: SegmentSet, path: PathLike) -> None:
     """Write proposals or detections. Reading the file gives back the same values."""
     header = {'version': f'radnet_mm {__version__}', 'external_data': {}}
     with located(path), atomic_output(path) as partial, partial.open('wb') as file:
-        file.write(orjson.dumps(header)[:-1] + b',"results":{')
+        file.write(msgspec.json.encode(header)[:-1] + b',"results":{')
         for index, (name, video) in enumerate(results.videos.items()):
             scores = np.ones(len(video)) if video.scores is None else video.scores
             rows = [
@@ -101,7 +100,7 @@ def write_results(results: SegmentSet, path: PathLike) -> None:
             ]
             for row, label in zip(rows, () if video.labels is None else video.labels):
                 row['label'] = results.classes[label]
-            file.write((b',\n' if index else b'\n') + orjson.dumps({name: rows})[1:-1])
+            file.write((b',\n' if index else b'\n') + msgspec.json.encode({name: rows})[1:-1])
         file.write(b'\n}}\n')
 
 
