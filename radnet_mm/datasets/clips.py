@@ -12,9 +12,8 @@ from radnet_mm.geometry.linking import LinkSettings
 from radnet_mm.geometry.same_actor import same_actor
 from radnet_mm.structures import Tube, VideoTubes
 from radnet_mm.video import VideoSource
+from radnet_mm.video.sampling import samples_per_frame
 
-# Rates within this factor of each other, such as 25 and 30, count as one.
-_SAME_RATE = 1.5
 _SHORT_TUBE_PERCENTILE = 10
 
 
@@ -44,11 +43,8 @@ def typical_fps(rates: Iterable[float | None]) -> float | None:
 
 
 def pace(video: VideoTubes, fps: float | None) -> float:
-    """How many of a video's frames pass in one frame of a model for `fps`."""
-    ratio = video.fps / fps if video.fps and fps else 1
-    if ratio >= _SAME_RATE:
-        return round(ratio)  # Testing takes whole steps.
-    return ratio if ratio <= 1 / _SAME_RATE else 1
+    """How many of a video's frames pass in one frame of a model for `fps`, as in testing."""
+    return 1 / float(samples_per_frame(1 / video.fps, fps)) if video.fps and fps else 1
 
 
 def own_interval(video: VideoTubes, frame_interval: int, fps: float | None) -> int:

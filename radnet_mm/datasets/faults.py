@@ -94,6 +94,8 @@ def _tube_findings(
 
 
 def _video_findings(name: str, truth: VideoTubes, video: VideoSource) -> Iterator[Finding]:
+    if video.damage:
+        yield Finding('Damaged videos', video.damage)
     counts = f'{name}: {video.num_frames} frames, but its labels say {truth.num_frames}'
     if any(tube.start >= video.num_frames for tube in truth.tubes):
         yield Finding('Videos that end before one of their tubes begins', counts)

@@ -13,10 +13,12 @@ from mmengine import ConfigDict
 
 from radnet_mm.engine.checkpoint import load_model
 from radnet_mm.formats import read_tubes, write_tube_file
+from radnet_mm.models.batches import TubeletBatch
 from radnet_mm.shipped import config_path, shipped_configs
 from radnet_mm.structures import TubeSet
 from radnet_mm.video import open_video
 from tests.apis.small import CONFIG, options
+from tests.models.tiny import build_model
 from tests.running import run_command
 
 RECOGNIZER = 'slowonly_aligned_recognizer.py'
@@ -40,11 +42,31 @@ SMALL = {
     ],
     'slowonly_linked_jhmdb.py': LINKED,
 }
+OTHER_BACKBONES = {
+    'radnet_x3d_jhmdb.py': {'backbone.gamma_d': 0.5},
+    'radnet_slowfast_jhmdb.py': {
+        **{f'backbone.{name}_pathway.depth': 18 for name in ('slow', 'fast')},
+        'backbone.slow_pathway.base_channels': 16,
+        'backbone.fast_pathway.base_channels': 2,
+    },
+}
+
+
+@pytest.mark.parametrize('config', OTHER_BACKBONES)
+def test_a_3d_backbone_learns_and_detects(config):
+    model = build_model(config, 2, input_size=(64, 64), **OTHER_BACKBONES[config])
+    model.init_weights()
+    clips = torch.randint(256, (2, 3, model.clip_len, 64, 64), dtype=torch.uint8)
+    boxes = torch.tensor([16.0, 8, 40, 56]).expand(2, 1, model.clip_len, 4)
+    sum(model.loss(clips, TubeletBatch(boxes, torch.tensor([[0], [1]]))).values()).backward()
+    assert all(each.grad is not None for each in model.backbone.parameters())
+    frames = clips.permute(0, 2, 3, 4, 1).flatten(0, 1).numpy()
+    assert model.eval().detect([frames], 64, 64).tubes
 
 
 def test_every_composition_is_covered():
     folder = shipped_configs() / 'compose'
-    assert {path.name for path in folder.glob('*.py')} == {*SMALL, RECOGNIZER}
+    assert {path.name for path in folder.glob('*.py')} == {*SMALL, *OTHER_BACKBONES, RECOGNIZER}
 
 
 @pytest.mark.parametrize('config', SMALL)

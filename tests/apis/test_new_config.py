@@ -85,8 +85,8 @@ def test_the_config_is_short_and_suits_the_data(tmp_path):
     assert dataset.pipeline[1].flip_ratio == 0
     assert cfg.model.head.loss_cls.use_sigmoid
     assert (cfg.model.linker.trim, cfg.model.linker.min_length) == (True, 5)
+    assert cfg.model.linker.top_k is None
 
-    assert '--force' in new_config(folder, status=1)
     assert "no split 'train2'" in new_config(folder, '--force', '--train-split=train2', status=1)
     assert 'none of the training videos' in new_config(folder, '--force', '--videos=.', status=1)
     assert 'not the config of a tube' in new_config(
@@ -112,6 +112,19 @@ def test_fine_tuning_keeps_the_network_and_takes_other_classes(trained, tmp_path
             torch.testing.assert_close(new, old)
     other = ['--force', '--checkpoint', source, '--base', 'radnet_r18_jhmdb_flow.py']
     assert 'is a RADNet on flow' in new_config(tmp_path, *other, status=1)
+
+
+def test_the_config_that_a_run_saved_is_a_base_for_other_data(trained, tmp_path):
+    saved = trained / CONFIG
+    before = saved.read_bytes()
+    write_data(tmp_path, classes=['a', 'b', 'c'])
+    new_config(tmp_path, '--base', saved)
+    settings = [*CHEAP, 'model.input_size=(96,64)', 'data.held_out=0.3']
+    assert 'frame_mAP' in run_command('train', 'own.py', '--cfg-options', *settings, cwd=tmp_path)
+    model, description = load_model(tmp_path / 'work_dirs/own/iter_2.pth')
+    assert (description.classes, model.num_classes) == (['a', 'b', 'c'], 3)
+    assert str(trained) not in (tmp_path / 'work_dirs/own/own.py').read_text()
+    assert saved.read_bytes() == before
 
 
 def test_the_documented_neck_trains_and_detects(trained, tmp_path):

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from radnet_mm.commands import main
+from radnet_mm.datasets.faults import find_faults
 from radnet_mm.formats import write_tube_file
 from radnet_mm.structures import Tube, TubeSet, VideoTubes
+from radnet_mm.video.in_memory import FramesInMemory
 from tests.footage import box_video, white_box, write_frames
 
 
@@ -28,16 +30,17 @@ def still(box, label=0, start=0, count=4):
 
 
 def test_sound_data_set_is_counted_and_drawn(tmp_path, check):
-    fitting, tiny = still([24, 16, 38, 30]), still([5, 5, 7, 7], label=1)
+    fitting, tiny = still([24, 16, 38, 30]), still([5, 5, 7, 7])
     videos = {
-        'a': replace(box_video(tmp_path, 'a', 4), tubes=[fitting, tiny]),
-        'b': VideoTubes(box_video(tmp_path, 'b', 4).num_frames, [fitting, still([9, 9, 23, 23])]),
+        'a': replace(
+            box_video(tmp_path, 'a', 4), tubes=[fitting, still([40, 32, 54, 46], label=1)]
+        ),
+        'b': VideoTubes(box_video(tmp_path, 'b', 4).num_frames, [fitting, tiny]),
     }
     status, report = check(TubeSet(['run', 'sit'], videos, {'train1': ['a'], 'test1': ['b']}))
     assert status == 0
     assert re.search(r'run +3 +1 +2\nsit +1 +1 +0\n', report)
     assert 'reach 75.0% of the boxes' in report
-    assert "0.03 of the frame's width and 0.04 of its height" in report
     assert report.endswith('Faults: 0. Notes: 0.\n')
     sheet = cv2.imread('work_dirs/tubes_preview.jpg')
     assert sheet.shape == (240, 640, 3)
@@ -87,3 +90,20 @@ def test_every_fault_is_listed_at_once(tmp_path, check):
     ]:
         assert re.search(expected, report), expected
     assert 'Faults: 10.' in check(annotations, '--quick')[1]
+
+
+@pytest.mark.parametrize(
+    ('boxes', 'count', 'is_fault'),
+    [
+        ([[2, 2, 16, 16], [17, 9, 31, 23]], 1, True),
+        ([[34, 26, 48, 40], [49, 33, 63, 47]], 1, True),
+        ([[2, 2, 16, 16], [28, 17, 42, 31]], 5, True),
+        ([[2, 2, 16, 16], [28, 17, 42, 31]], 1, False),
+        ([[22, 16, 36, 30], [28, 17, 42, 31]], 5, False),
+    ],
+)
+def test_labels_from_a_smaller_copy_keep_to_a_corner(boxes, count, is_fault):
+    video = FramesInMemory(white_box(4)[0])
+    labels = {f'v{n}': VideoTubes(4, list(map(still, boxes))) for n in range(count)}
+    findings = find_faults(TubeSet(['run'], labels), dict.fromkeys(labels, video), {})
+    assert any('one corner' in each.kind and each.is_fault for each in findings) == is_fault

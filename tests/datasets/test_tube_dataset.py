@@ -14,7 +14,9 @@ from radnet_mm.datasets.clips import clip_starts
 from radnet_mm.datasets.held_out import hold_out, source_of
 from radnet_mm.errors import InputError
 from radnet_mm.formats import read_tubes
+from radnet_mm.geometry.same_actor import same_actor
 from radnet_mm.structures import Tube, VideoTubes
+from radnet_mm.video import write_video
 from tests.footage import box_video, white_box, white_extent, write_annotations, write_frames
 
 RESIZE = dict(type='WarpClip', size=(128, 96), flip_ratio=0, max_zoom_out=1, min_ious=())
@@ -174,18 +176,42 @@ def test_background_clips_make_up_their_share(tmp_path):
     assert dataset[-1]['data_samples'].gt_instances.tubelets.shape == (0, 2, 4)
 
 
+def test_a_rare_class_is_repeated(tmp_path):
+    truth = replace(box_video(tmp_path, 'v', 30), tubes=[still(0, 0, 25), still(1, 27, 30)])
+    data = write_annotations(tmp_path, {'v': truth})
+    for share, counts in (0, [24, 2]), (0.25, [24, 6]):
+        dataset = TubeDataset(**data, rare_class_share=share)
+        labels = [label for index in range(len(dataset)) for label in dataset.get_cat_ids(index)]
+        assert np.bincount(labels).tolist() == counts
+
+
+def test_clips_last_equally_long_at_any_rate(tmp_path):
+    frames, boxes = white_box(16)
+    rates = dict(a=30, b=30, near=25, fast=60, slow=10)
+    for name, fps in rates.items():
+        write_video(tmp_path / f'videos/{name}.mp4', frames, fps)
+    data = write_annotations(tmp_path, dict.fromkeys(rates, VideoTubes(16, [Tube(0, 0, boxes)])))
+    dataset = TubeDataset(**data, frame_interval=6)
+    infos = map(dataset.get_data_info, range(len(dataset)))
+    steps = {(info['video_name'], int(np.ptp(info['frame_inds']))) for info in infos}
+    assert steps == {('a', 6), ('b', 6), ('near', 6), ('fast', 12), ('slow', 2)}
+    for metainfo, fps in (None, 30), (dict(fps=12), 12):
+        tested = TubeDataset(**data, test_mode=True, metainfo=metainfo)
+        assert tested.get_data_info(0)['model_fps'] == fps
+
+
 def test_actor_with_two_labels(tmp_path):
     one = box_video(tmp_path, 'one')
     boxes = box_video(tmp_path, 'two').tubes[0].boxes
     videos = {
         'one': replace(one, tubes=[Tube(0, 0, boxes), Tube(1, 0, boxes + 9)]),
-        'two': replace(one, tubes=[Tube(0, 0, boxes), Tube(1, 4, boxes[4:])]),
+        'two': replace(one, tubes=[Tube(0, 0, boxes), Tube(1, 4, boxes[4:] + 0.2)]),
     }
     dataset = TubeDataset(**write_annotations(tmp_path, videos), pipeline=PLAIN)
     assert dataset.find_multi_label() == 'two'
     truth = dataset[-1]['data_samples'].gt_instances
     assert truth.labels.tolist() == dataset.get_cat_ids(-1) == [0, 1]
-    assert truth.tubelets[0].equal(truth.tubelets[1])
+    assert same_actor(*truth.tubelets)
     del videos['two']
     assert TubeDataset(**write_annotations(tmp_path, videos)).find_multi_label() is None
 

@@ -17,7 +17,7 @@ from radnet_mm.models.learnable import anchor_streams, needed_anchor_settings
 from radnet_mm.shipped import config_path, shipped_configs, whole_configs
 from radnet_mm.structures import TubeSet, VideoTubes
 from radnet_mm.video import locate_videos
-from radnet_mm.video.survey import open_videos
+from radnet_mm.video.parallel import for_each_video
 from radnet_mm.weights import read_checkpoint
 
 DEFAULT_BASE = 'radnet_r18_jhmdb.py'
@@ -50,7 +50,7 @@ def write_own_config(
     names = annotations.splits[train_split]
     if not any(annotations.videos[name].tubes for name in names):
         raise InputError(f'{ann_file}: split {train_split!r} has no tubes to learn from')
-    opened, _ = open_videos(locate_videos(videos, names))
+    opened, _ = for_each_video(lambda _, video: video, locate_videos(videos, names), 1, 'Opening')
     if not opened:
         raise InputError(f'{videos} holds none of the training videos: {some_names(names)}')
     training = [clips.on_video(annotations.videos[name], video) for name, video in opened.items()]
