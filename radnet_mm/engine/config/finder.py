@@ -17,7 +17,7 @@ def untrained_finder(settings: Mapping[str, Any], num_classes: int, source: str)
     if 'linker' not in settings.get('model', {}):
         raise InputError(f'{source} is not the config of a tube detector')
     model = without_pretrained(settings['model'])
-    model.pop('recognizer', None)
+    model = {key: value for key, value in model.items() if key not in ('recognizer', 'stages')}
     for part in nested_dicts(model):
         if part.get('num_classes', 0) is None:
             part['num_classes'] = num_classes
