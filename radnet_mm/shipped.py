@@ -71,7 +71,9 @@ def ablated(
     model: Mapping[str, Any], align: bool = False, refine: bool = False, fusion: str | None = None
 ) -> dict[str, Any]:
     """The change to a RADNet's `model` that leaves ACT's baseline, and the layers named."""
-    changes = dict(OffsetPyramidNeck=dict(refine=refine), GlobalFusionNeck=dict(mode=fusion))
+    changes: dict[str, dict] = dict(
+        OffsetPyramidNeck=dict(refine=refine), GlobalFusionNeck=dict(mode=fusion)
+    )
     kept = dict(OffsetPyramidNeck=align, GlobalFusionNeck=fusion)
     necks = [neck for neck in model['neck'] if kept.get(neck['type'], True)]
     return dict(neck=[{**neck, **changes.get(neck['type'], {})} for neck in necks])

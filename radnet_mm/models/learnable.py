@@ -146,7 +146,7 @@ def _anchor_findings(
         if overlaps.median() >= least:
             continue
         if not settings:
-            frame_size = np.median([(each.width, each.height) for each in videos], axis=0)
+            frame_size = np.median([(each.width, each.height) for each in videos], axis=0).tolist()
             stages = getattr(stream.backbone, 'out_indices', ())
             size, changes = fit_anchors(head, stages, list(by_class.values()), frame_size)
             settings = {f'{at}.{key}': value for at in streams for key, value in changes.items()}

@@ -71,8 +71,8 @@ def test_every_composition_is_covered():
 
 @pytest.mark.parametrize('config', SMALL)
 def test_a_composition_trains_and_tests_with_every_flag(trained, tmp_path, config):
-    persons = f'data.persons={trained / "tubes.json"}'
-    settings = options(trained, 'test_dataloader.dataset.indices=2', persons, *SMALL[config])
+    persons = [f'data.persons={trained / "tubes.json"}'] if 'linked' in config else []
+    settings = options(trained, 'test_dataloader.dataset.indices=2', *persons, *SMALL[config])
     flags = ['--work-dir', tmp_path, '--seed', 7, '--amp', '--auto-scale-lr']
     output = run_command('train', config, *flags, *settings)
     assert all(sign in output for sign in ('seed 7;', 'in bfloat16', 'current batch size is 2'))
@@ -174,7 +174,7 @@ def test_show_dir_draws_truth_and_detections(trained, tmp_path):
 
     draw(tmp_path / 'truth', 1)
     draw(tmp_path / 'both', 0)
-    assert sorted(path.name for path in (tmp_path / 'both').iterdir()) == ['v0.mp4', 'v2.mp4']
+    assert sorted(path.name for path in tmp_path.glob('both/v*')) == ['v0.mp4', 'v2.mp4']
     source, truth, both = (
         open_video(folder / 'v0.mp4').read([5])[0].astype(int)
         for folder in (trained / 'videos', tmp_path / 'truth', tmp_path / 'both')

@@ -93,7 +93,7 @@ def test_a_class_of_seven_frames_is_trained_on_and_linked(tmp_path):
 def test_tubes_of_one_frame_are_refused_unless_they_are_strays(tmp_path):
     lone = [still(1, frame, frame + 1) for frame in range(50, 55)]
     write(tmp_path, still(0, 0, 40), *lone)
-    with pytest.raises(InputError, match='Tubes of one frame.*\n  jump: 5 of 5'):
+    with pytest.raises(InputError, match=r'Tubes of one frame.*\n  jump: 5 of 5'):
         start_training()
     write(tmp_path, still(1, 0, 20), still(1, 25, 45), lone[0])
     start_training()
@@ -101,7 +101,7 @@ def test_tubes_of_one_frame_are_refused_unless_they_are_strays(tmp_path):
 
 def test_a_class_must_be_in_the_training_split_but_its_videos_may_be_missing(tmp_path):
     write(tmp_path, still(0, 0, 60), tested=[still(1, 0, 60)])
-    with pytest.raises(InputError, match='never trained.*\n  jump'):
+    with pytest.raises(InputError, match=r'never trained.*\n  jump'):
         start_training()
     (tmp_path / 'videos/b.mp4').unlink()
     start_training(options={'data.train_split': None, 'data.skip_missing': True})
