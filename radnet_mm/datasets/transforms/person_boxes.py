@@ -8,6 +8,7 @@ from mmcv.transforms import BaseTransform
 
 from radnet_mm.errors import InputError
 from radnet_mm.formats import read_tubes
+from radnet_mm.geometry.same_actor import distinct_actors
 from radnet_mm.registry import TRANSFORMS
 from radnet_mm.structures import VideoTubes
 
@@ -43,5 +44,6 @@ def set_person_boxes(sample: Any, persons: VideoTubes, min_score: float = _MIN_S
     """What `LoadPersonBoxes` does, for one video's boxes."""
     height, width = sample.ori_shape
     rows = persons.resized(width, height).frame_boxes(min_score, from_detections=True)
-    # This sorts by frame, and makes one box of an actor with two labels.
-    sample.person_boxes = np.unique(rows.astype(np.float32), axis=0)
+    rows = rows[rows[:, 0].argsort(kind='stable')].astype(np.float32)
+    frames = np.split(rows, np.flatnonzero(np.diff(rows[:, 0])) + 1)
+    sample.person_boxes = np.concatenate([on[distinct_actors(on[:, None, 1:])[0]] for on in frames])
