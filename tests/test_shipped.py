@@ -9,6 +9,7 @@ from mmaction.registry import MODELS
 from mmengine.config import Config
 from mmengine.registry import DefaultScope
 
+from radnet_mm.apis import RADNetInferencer
 from radnet_mm.engine.config import load_config
 from radnet_mm.shipped import model_names, shipped_configs, whole_configs
 
@@ -68,7 +69,10 @@ def test_mim_searches_and_downloads(tmp_path, monkeypatch, configs):
         path.stem: path for path in whole_configs().values()
     }
     assert sorted(listed) == sorted(model_names())
-    assert model_names('radnet_fast') == ['radnet_fast_jhmdb', 'radnet_fast_ucf24']
+    assert RADNetInferencer.list_models(patterns='radnet_fast') == [
+        'radnet_fast_jhmdb',
+        'radnet_fast_ucf24',
+    ]
 
     mim.download('radnet_mm', ['radnet_fast_jhmdb'], str(tmp_path))
     (saved,) = tmp_path.iterdir()

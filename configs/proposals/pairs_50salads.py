@@ -14,7 +14,7 @@ model = dict(
     encoder=dict(
         type='DilatedConvEncoder', out_channels=64, dilations=(1, 2, 4, 8, 1, 2), input_dropout=0.3
     ),
-    head=dict(type='BoundaryPairHead', steps=64, pair_channels=32, num_proposals=256),
+    head=dict(type='BoundaryPairHead', pair_channels=32, num_proposals=256),
     test_cfg=dict(nms_threshold=0.85, soft_sigma=0.4),
 )
 train_cfg = dict(type='ResumableTrainLoop', max_iters=1200, val_interval=400)

@@ -26,6 +26,7 @@ from radnet_mm.formats import write_tube_file
 from radnet_mm.geometry.linking.windows import WINDOW_FRAMES
 from radnet_mm.models import TubeDetector, TubeFinder
 from radnet_mm.registry import INFERENCERS, SCOPE
+from radnet_mm.shipped import model_names
 from radnet_mm.structures import TubeSet, VideoTubes
 from radnet_mm.video import VideoSource
 from radnet_mm.video.camera import open_camera
@@ -226,6 +227,11 @@ class RADNetInferencer(BaseInferencer):
             raise InputError(f'{path} is the video itself; choose another name')
         render_video(path, source, [found], self.classes, self._shown(pred_score_thr))
         return Path(path)
+
+    @staticmethod
+    def list_models(scope: str | None = None, patterns: str = '.*') -> list[str]:
+        """The shipped models whose names match. None has weights; `scope` is always ours."""
+        return model_names(patterns)
 
     def labels_of(self, classes: Collection[str] | None) -> set[int]:
         """The indices of these class names, or of all."""

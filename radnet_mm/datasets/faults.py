@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from radnet_mm.datasets.clips import has_multi_label, on_video
-from radnet_mm.datasets.held_out import source_of
 from radnet_mm.structures import Tube, TubeSet, VideoTubes
+from radnet_mm.structures.splitting import source_of
 from radnet_mm.video import VideoSource
 
 # Labelling tools round, and ACT's pixels count from 1.
@@ -118,13 +118,13 @@ def _split_findings(annotations: TubeSet) -> Iterator[Finding]:
         test = train.replace('train', 'test')
         if test == train or test not in annotations.splits:
             continue
-        trained, sources = set(names), set(map(source_of, names))
+        trained, sources = set(names), {source_of(name, annotations.classes) for name in names}
         for name in annotations.splits[test]:
             if name in trained:
                 yield Finding(
                     'Videos in both a training split and its test split', f'{test}: {name}'
                 )
-            elif source_of(name) in sources:
+            elif source_of(name, annotations.classes) in sources:
                 kind = 'Test videos whose names show the same recording as a training video'
                 yield Finding(kind, f'{test}: {name}', False)
 

@@ -116,7 +116,7 @@ class TubeDataset(BaseActionDataset):
             for videos in (annotations.videos, self._split_videos)
         )
         present = {name: video for name, video in self._split_videos.items() if name in self._paths}
-        kept_back = hold_out(present, held_out, held_out_seed)
+        kept_back = hold_out(present, held_out, held_out_seed, annotations.classes)
         #: The annotations of the videos in use, by name.
         self.videos = {
             name: video

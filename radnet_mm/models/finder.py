@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from mmengine.model import BaseModel
 
+from radnet_mm.models.learnable import check_learnable
 from radnet_mm.models.pipeline import FinderStream, TubePipeline
 from radnet_mm.models.stages import Stages
 from radnet_mm.registry import TASK_UTILS
@@ -78,7 +79,8 @@ class TubeFinder(BaseModel, metaclass=_WithPipelineParts):
         return self.data_preprocessor.device.type == 'cpu'
 
     def prepare_training(self, datasets: Sequence[Any]) -> None:
-        """Do what the training data call for before the first step."""
+        """Before the first step: refuse labels that cannot be learnt, and fit the stages."""
+        check_learnable(self, datasets)
         self.stages.fit(pair for each in datasets for pair in each.annotated_videos())
 
     def stream(

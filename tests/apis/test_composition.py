@@ -11,6 +11,7 @@ import torch
 from mmdet.registry import MODELS as MMDET_MODELS
 from mmengine import ConfigDict
 
+from radnet_mm.apis import RADNetInferencer
 from radnet_mm.engine.checkpoint import load_model
 from radnet_mm.formats import read_tubes, write_tube_file
 from radnet_mm.models.batches import TubeletBatch
@@ -86,12 +87,17 @@ def test_a_composition_trains_and_tests_with_every_flag(trained, tmp_path, confi
 
 
 @pytest.fixture(scope='module')
-def linked(trained, tmp_path_factory):
+def linked_checkpoint(trained, tmp_path_factory):
     folder = tmp_path_factory.mktemp('linked')
     run_command(
         'train', 'slowonly_linked_jhmdb.py', '--work-dir', folder, *options(trained, *LINKED)
     )
-    return load_model(folder / 'iter_2.pth')
+    return folder / 'iter_2.pth'
+
+
+@pytest.fixture(scope='module')
+def linked(linked_checkpoint):
+    return load_model(linked_checkpoint)
 
 
 def test_person_boxes_of_another_size_become_the_tubes(linked, trained, tmp_path):
@@ -123,11 +129,33 @@ def test_person_boxes_of_another_size_become_the_tubes(linked, trained, tmp_path
     assert "no person boxes for 'v1'" in run_test(2, status=1)
 
 
+def test_detect_classifies_given_people_in_video_of_any_rate(linked_checkpoint, trained, tmp_path):
+    truth = read_tubes(trained / 'tubes.json').videos['v0']
+    video = trained / 'videos/v0.mp4'
+    command = ['detect', video, '--checkpoint', linked_checkpoint, '--no-trim', '--min-score', 0]
+    assert '--boxes' in run_command(*command, status=1)
+    run_command(*command, '--boxes', trained / 'tubes.json', cwd=tmp_path)
+    found = read_tubes(tmp_path / 'tubes.json').videos['v0']
+    np.testing.assert_allclose(found.tubes[0].boxes, truth.tubes[0].boxes, atol=1e-3)
+
+    inferencer = RADNetInferencer(weights=linked_checkpoint, device='cpu', trim=False)
+    slow = inferencer.detect(video, pred_score_thr=0, fps=found.fps / 2, boxes=truth)
+    np.testing.assert_allclose(slow.tubes[0].boxes, truth.tubes[0].boxes, atol=1e-3)
+
+
 @pytest.mark.parametrize('count', [1, 3, 20])
-def test_each_frame_is_the_keyframe_of_its_clip(linked, count):
-    model, _ = linked
-    wanted = np.clip(np.arange(count)[:, None] + [-8, -4, 0, 4], 0, count - 1)
-    assert list(model._clips(range(count))) == wanted.tolist()
+def test_each_frame_is_the_keyframe_of_its_clip(linked, count, monkeypatch):
+    (model, _), clips = linked, []
+
+    def classify(clip, boxes, shape):
+        clips.append(clip.ravel().tolist())
+        return np.zeros((1, model.num_classes), np.float32)
+
+    monkeypatch.setattr(model, 'classify', classify)
+    persons = np.float32([[frame, 0, 0, 5, 5] for frame in range(count)])
+    frames = np.arange(count).reshape(-1, 1, 1, 1)
+    model.stream(8, 8, persons=persons).run(np.split(frames, range(2, count, 2)))
+    assert clips == np.clip(np.arange(count)[:, None] + [-8, -4, 0, 4], 0, count - 1).tolist()
 
 
 def test_mim_trains_a_stock_recogniser_with_our_necks(trained, tmp_path):

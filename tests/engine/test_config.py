@@ -10,7 +10,7 @@ from radnet_mm.engine.config import (
     resolve_references,
 )
 from radnet_mm.errors import InputError
-from radnet_mm.shipped import shipped_configs
+from radnet_mm.shipped import whole_configs
 from tests.engine.test_runner import CONFIG
 
 
@@ -56,7 +56,7 @@ def test_a_broken_or_absent_config_is_named(tmp_path):
         load_config(tmp_path / 'absent.py')
 
 
-@pytest.mark.parametrize('path', sorted(shipped_configs().glob('*.py')), ids=lambda path: path.stem)
+@pytest.mark.parametrize('path', whole_configs().values(), ids=lambda path: path.stem)
 def test_shipped_configs_are_found_by_name_and_choose_nothing_on_test_videos(path):
     cfg = resolve_references(load_config(path.name))
     check_validation(cfg)

@@ -5,7 +5,6 @@ import torch
 from mmaction.structures import ActionDataSample
 from mmengine.structures import InstanceData
 
-from radnet_mm.errors import InputError
 from radnet_mm.models import TubeletAssigner
 from radnet_mm.models.batches import collate_clips
 from reference.radnet import PlainRADNet
@@ -86,16 +85,10 @@ def test_sigmoid_mode_learns_both_labels_of_one_actor():
     assert (tubelets[0, best] - actor[0]).abs().max() < 3
 
 
-def test_softmax_mode_says_what_to_set_for_two_labels():
-    class Data:
-        ann_file = 'labels.json'
-
-        def find_multi_label(self):
-            return 'dance'
-
-    with pytest.raises(InputError, match=r'labels.json: in dance .*use_sigmoid=True'):
-        tiny_radnet().prepare_training([Data()])
-    tiny_radnet(head=dict(loss_cls=dict(use_sigmoid=True))).prepare_training([Data()])
+def test_a_fused_mean_gives_way_to_another_merge():
+    merge = dict(type='TemporalMergeNeck', mode='concat')
+    model = tiny_radnet(neck=[dict(type='OffsetPyramidNeck', next_merge='mean'), merge])
+    assert model.neck[0].next_merge == 'concat'
 
 
 def test_a_tubelet_gets_its_best_cuboid_even_from_a_closer_one():

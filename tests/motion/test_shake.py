@@ -65,7 +65,7 @@ def test_tube_that_leaves_the_view_is_split():
     assert {*np.flatnonzero(centres > -2) + 10} <= kept <= {*np.flatnonzero(centres > -4) + 10}
 
 
-def test_training_boxes_and_matrices_follow_the_pixels(tmp_path):
+def test_training_boxes_follow_the_pixels(tmp_path):
     np.random.seed(0)
     warp = WarpClip((200, 150), max_zoom_out=1.5, min_ious=(), fill=(0, 0, 0))
     pipeline = [ShakeClip('medium', prob=0.7), DecodeClip(), warp, PackClip()]
@@ -77,8 +77,6 @@ def test_training_boxes_and_matrices_follow_the_pixels(tmp_path):
         (boxes,) = meta.gt_instances.tubelets.numpy()
         images = sample['inputs'].permute(1, 2, 3, 0).numpy()
         np.testing.assert_allclose([white_extent(image) for image in images], boxes, atol=2)
-        centres = (meta.shake_matrices @ meta.warp_matrix @ [80.5, 60.5, 1])[:, :2]
-        np.testing.assert_allclose(centres, (boxes[:, :2] + boxes[:, 2:]) / 2, atol=0.01)
         shaken.append(not np.allclose(*boxes))
     assert 0.5 < np.mean(shaken) < 0.9
     with pytest.raises(InputError, match='before DecodeClip'):

@@ -12,6 +12,7 @@ from mmengine.structures import InstanceData
 from torch import Tensor
 
 from radnet_mm.errors import InputError
+from radnet_mm.geometry.same_actor import distinct_actors
 from radnet_mm.models.finder import TubeFinder
 from radnet_mm.models.pipeline import Tubelets
 from radnet_mm.registry import MODELS
@@ -67,9 +68,11 @@ class LinkedFastRCNN(TubeFinder, FastRCNN):
         samples = []
         for sample in batch_data_samples:
             truth = sample.gt_instances
-            boxes, actor = truth.tubelets[:, self.clip_len // 2].unique(dim=0, return_inverse=True)
+            is_first, members = distinct_actors(truth.tubelets)
+            boxes = truth.tubelets[is_first, self.clip_len // 2]
+            actor, instance = members.nonzero().unbind(1)
             labels = boxes.new_zeros(len(boxes), self._first_class + self.num_classes)
-            labels[actor, self._first_class + truth.labels] = 1
+            labels[actor, self._first_class + truth.labels[instance]] = 1
             samples.append(
                 ActionDataSample(
                     gt_instances=InstanceData(bboxes=boxes, labels=labels),

@@ -1,6 +1,7 @@
 """RADNet, and with fewer necks the ACT detector that it extends."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -13,7 +14,6 @@ from radnet_mm.models.batches import TubeletBatch
 from radnet_mm.models.detectors.tube_detector import TubeDetector
 from radnet_mm.models.graphed_loss import GraphedLoss
 from radnet_mm.models.layout import Maps, fold_time, unfold_time
-from radnet_mm.models.learnable import check_learnable
 from radnet_mm.models.necks import OffsetPyramidNeck
 from radnet_mm.models.task_modules.building import build_with_known
 from radnet_mm.models.task_modules.offset_motion import offsets_as_motion
@@ -59,6 +59,8 @@ class RADNet(TubeDetector):
         super().__init__(
             clip_len, frame_interval, input_size, linker, test_cfg, data_preprocessor, init_cfg
         )
+        if 'num_segments' in backbone:  # TSM's name for the frames of a clip.
+            backbone = {**backbone, 'num_segments': clip_len}
         self.backbone = MODELS.build(backbone)
         self._backbone_is_3d = any(isinstance(part, nn.Conv3d) for part in self.backbone.modules())
         self.mixes_frames = self._backbone_is_3d or hasattr(self.backbone, 'num_segments')
@@ -109,11 +111,6 @@ class RADNet(TubeDetector):
             return self._graphed_loss(self, self._loss, clips, *truth)
         return self._loss(clips, *truth)
 
-    def prepare_training(self, datasets: Sequence[Any]) -> None:
-        """Refuse labels that this model cannot learn, before training starts."""
-        check_learnable(self, datasets)
-        super().prepare_training(datasets)
-
     def frame_features(self, frames: Tensor) -> Maps:
         if self.mixes_frames:
             return (self.data_preprocessor.normalize(frames),)
@@ -146,7 +143,7 @@ class RADNet(TubeDetector):
 
     def _run_backbone(self, clips: Tensor) -> Maps:
         if self._backbone_is_3d:
-            return _as_maps(self.backbone(clips))
+            return _join_pathways(_as_maps(self.backbone(clips)))
         frames = fold_time(clips)
         if self.mixes_frames:
             frames = frames.contiguous()  # TSM reshapes with view().
@@ -170,10 +167,20 @@ def _as_maps(output: Tensor | Sequence[Tensor]) -> Maps:
     return (output,) if isinstance(output, Tensor) else tuple(output)
 
 
+def _join_pathways(maps: Maps) -> Maps:
+    """SlowFast gives one level at two frame rates; its slow frames repeat to join the fast ones."""
+    if len(maps) != 2 or maps[0].shape[2] >= maps[1].shape[2]:
+        return maps
+    slow, fast = maps
+    return (torch.cat([nn.functional.interpolate(slow, fast.shape[2:]), fast], 1),)
+
+
 def _build_necks(configs: Sequence[dict], maps: Maps) -> tuple[Sequential, Maps]:
     """Build each neck for the maps that reach it; return the necks and what leaves them."""
     necks = Sequential()
-    for config in configs:
+    for config, following in pairwise([*configs, {}]):
+        if config.get('next_merge'):  # It must not outlast a change to that neck.
+            config = {**config, 'next_merge': following.get('mode')}
         known = dict(in_channels=[level.shape[1] for level in maps], clip_len=maps[0].shape[2])
         neck = build_with_known(config, known)
         neck.eval()

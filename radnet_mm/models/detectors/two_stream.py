@@ -1,7 +1,6 @@
 """An RGB and an optical-flow RADNet, fused at their scores."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -57,12 +56,6 @@ class TwoStreamRADNet(TubeDetector):
         colours, flows = self._split(clips)
         losses = dict(rgb=self.rgb.loss(colours, truth), flow=self.flow.loss(flows, truth))
         return {f'{name}_{key}': terms[key] for name, terms in losses.items() for key in terms}
-
-    def prepare_training(self, datasets: Sequence[Any]) -> None:
-        """See `RADNet.prepare_training`."""
-        self.rgb.prepare_training(datasets)
-        self.flow.prepare_training(datasets)
-        super().prepare_training(datasets)
 
     def frame_features(self, frames: Tensor) -> Maps:
         colours, flows = self._split(frames)

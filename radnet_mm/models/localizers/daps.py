@@ -17,6 +17,7 @@ from radnet_mm.errors import InputError
 from radnet_mm.formats.features import Features
 from radnet_mm.geometry.segments import suppress_segments, window_starts
 from radnet_mm.models.localizers.fitting import describe_reach, principal_components, sample_targets
+from radnet_mm.models.task_modules.building import build_with_known
 from radnet_mm.registry import MODELS
 from radnet_mm.structures.segments import VideoSegments
 
@@ -105,7 +106,7 @@ class DAPs(BaseModel):
             MODELS.build({**encoder, 'in_channels': width}) if encoder else nn.Identity()
         )
         width = getattr(self.encoder, 'out_channels', width)
-        self.head = MODELS.build({**head, 'in_channels': width})
+        self.head = build_with_known({**head, 'in_channels': width}, dict(steps=steps))
         self.register_buffer('is_fitted', torch.zeros(1, dtype=torch.int32))
         if pca_channels:
             self.register_buffer('pca_mean', torch.zeros(in_channels))
