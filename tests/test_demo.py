@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from demo.scenes import CLASSES, DIRECTIONS, make_video
-from radnet_mm.formats import read_tubes
+from radnet_mm.evaluation.functional.tube_report import score_tube_files
 from radnet_mm.video import open_video
 
 
@@ -31,20 +31,16 @@ def test_videos_are_seeded():
 
 
 @pytest.mark.skipif(not list(distributions(name='radnet_mm')), reason='mim needs an install')
-def test_demo_runs_through_mim(tmp_path):
-    options = [
-        '--train-videos',
-        '2',
-        '--test-videos',
-        '1',
-        '--cfg-options',
-        'train_cfg.max_iters=3',
-    ]
-    command = [sys.executable, '-m', 'demo', '--out', tmp_path, *options]
+def test_the_demo_learns_through_mim(tmp_path):
+    sizes = ['--train-videos', '30', '--test-videos', '10']
+    schedule = ['--cfg-options', 'train_cfg.max_iters=200', 'param_scheduler.0.end=20']
+    command = [sys.executable, '-m', 'demo', '--out', tmp_path, *sizes, *schedule]
     finished = subprocess.run(
         command, cwd=Path(__file__).parents[1], capture_output=True, text=True
     )
     assert finished.returncode == 0, finished.stdout + finished.stderr
-    assert 'video_mAP@0.5' in finished.stdout
-    assert list(read_tubes(tmp_path / 'results.json').videos) == ['test1/000']
-    assert open_video(tmp_path / 'tubes.mp4').num_frames == 24
+    report = score_tube_files(tmp_path / 'data/demo/annotations.json', tmp_path / 'results.json')
+    metrics = report.models['results'].scores.metrics
+    # Only the motion tells the five classes apart, so boxes alone stay far below this.
+    assert min(metrics['frame_mAP@0.5'], metrics['video_mAP@0.5']) > 75, metrics
+    assert open_video(tmp_path / 'tubes.mp4').num_frames == 8 * 24

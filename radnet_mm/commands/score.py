@@ -2,8 +2,14 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from radnet_mm.errors import InputError
+from radnet_mm.files import check_outputs
+
+_FOR_BOTH = ('split', 'videos_in_results', 'ignore_unknown_classes')
+_FOR_TUBES = ('protocol', 'annotated_frames_only', 'threshold', 'html', 'ranks', 'bins')
+_FOR_SEGMENTS = ('max_average_proposals', 'grid', 'fps')
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,12 +20,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument('results', type=Path, nargs='+', help='one result file for each model')
     parser.add_argument(
-        '--split', help="the videos to score, or 'all' (default: test1; all if there are no splits)"
+        '--split',
+        help="the videos to score, or 'all' (default: the test split; all if there are none)",
     )
     parser.add_argument(
         '--videos-in-results',
         action='store_true',
         help='score only the videos that the results hold, of any split unless --split is given',
+    )
+    parser.add_argument(
+        '--ignore-unknown-classes',
+        action='store_true',
+        help='drop results of classes that the annotations lack, instead of stopping',
     )
     parser.add_argument('--out', type=Path, metavar='REPORT.json', help='write the scores as JSON')
     parser.add_argument(
@@ -33,12 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     tubes.add_argument(
         '--annotated-frames-only',
         action='store_true',
+        default=None,
         help="drop frame detections on frames with no truth, as YOWO's papers do",
-    )
-    tubes.add_argument(
-        '--ignore-unknown-classes',
-        action='store_true',
-        help='drop results of classes that the annotations lack, instead of stopping',
     )
     tubes.add_argument(
         '--threshold',
@@ -54,9 +62,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     bins = motion.add_mutually_exclusive_group()
     bins.add_argument('--bins', type=int, metavar='N', help='equally full bins (default: 4)')
     bins.add_argument(
-        '--bin-edges', type=float, nargs='+', metavar='RANK', help='the ranks between bins'
+        '--bin-edges',
+        dest='bins',
+        type=float,
+        nargs='+',
+        metavar='RANK',
+        help='the ranks between bins',
     )
-    proposals = parser.add_argument_group("temporal proposals, in ActivityNet's JSON")
+    proposals = parser.add_argument_group(
+        "temporal segments, in ActivityNet's JSON or THUMOS14's text"
+    )
     proposals.add_argument(
         '--max-average-proposals', type=int, metavar='M', help='for each video (default: 100)'
     )
@@ -69,13 +84,53 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from radnet_mm.commands._score_proposals import score_proposals
-    from radnet_mm.commands._score_tubes import score_tubes
-    from radnet_mm.formats.segment_readers import holds_segment_results
+    from radnet_mm.formats.segment_readers import holds_segments
 
-    if holds_segment_results(args.results[0]):
-        score_proposals(args)
-    elif args.max_average_proposals is not None or args.grid or args.fps:
-        raise InputError(f'{args.results[0]} holds no proposals; leave out the options for them')
-    else:
-        score_tubes(args)
+    check_outputs([args.out, args.html, args.plot], [args.annotations, args.ranks, *args.results])
+    temporal = holds_segments(args.results[0]) or holds_segments(args.annotations)
+    given = {key: value for key, value in vars(args).items() if value is not None}
+    for key in given.keys() & (_FOR_TUBES if temporal else _FOR_SEGMENTS):
+        kind = 'temporal segments' if temporal else 'tubes'
+        raise InputError(f'--{key.replace("_", "-")} does not apply to {kind}; leave it out')
+    options = {key: given[key] for key in given.keys() & {*_FOR_BOTH, *_FOR_TUBES, *_FOR_SEGMENTS}}
+    score = _score_segments if temporal else _score_tubes
+    report = score(args.annotations, args.results, args.plot, **options)
+    if args.out:
+        report.write_json(args.out)
+    print(report)  # Last, since the reader of a pipe may leave early.
+
+
+def _score_segments(
+    annotations: Path, results: list[Path], plot: Path | None, **options: Any
+) -> Any:
+    from radnet_mm.evaluation.functional.segment_report import score_segment_files
+
+    report = score_segment_files(annotations, results, **options)
+    if plot:
+        from radnet_mm.visualization.proposals import plot_recall
+
+        plot_recall(report.curves, plot)
+    return report
+
+
+def _score_tubes(
+    annotations: Path,
+    results: list[Path],
+    plot: Path | None,
+    html: Path | None = None,
+    **options: Any,
+) -> Any:
+    from radnet_mm.evaluation.functional.tube_report import score_tube_files
+
+    if 'ranks' not in options and (plot or 'bins' in options):
+        raise InputError('--plot, --bins and --bin-edges need --ranks, a CSV from camera_motion')
+    report = score_tube_files(annotations, results, **options)
+    if plot:
+        from radnet_mm.visualization.motion_accuracy import plot_accuracy_by_motion
+
+        plot_accuracy_by_motion(report.motion, plot)
+    if html:
+        from radnet_mm.visualization.html_report import write_html_report
+
+        write_html_report(report, html)
+    return report

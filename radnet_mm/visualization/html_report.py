@@ -12,7 +12,8 @@ import numpy as np
 
 from radnet_mm.evaluation.functional.diagnosis import confusions, precision_recall, worst_videos
 from radnet_mm.evaluation.functional.motion_bins import MotionBin
-from radnet_mm.evaluation.functional.protocols import VIDEO_THRESHOLDS, Protocol
+from radnet_mm.evaluation.functional.protocols import VIDEO_THRESHOLDS, Protocol, get_protocol
+from radnet_mm.evaluation.functional.tube_report import TubeReport
 from radnet_mm.evaluation.functional.tube_results import Evaluation
 from radnet_mm.evaluation.functional.tube_scores import FRAME_AP
 from radnet_mm.evaluation.functional.tube_tables import (
@@ -23,7 +24,7 @@ from radnet_mm.evaluation.functional.tube_tables import (
     motion_table,
     threshold_table,
 )
-from radnet_mm.files import write_whole
+from radnet_mm.files import PathLike, write_whole
 
 _VIDEO_CURVES = (0.2, 0.5)
 _WORST_VIDEOS = 25
@@ -31,20 +32,15 @@ _TOP_CONFUSIONS = 10
 _MAX_MATRIX_CLASSES = 80
 
 
-def write_html_report(
-    models: Mapping[str, Evaluation],
-    motion: Mapping[str, Sequence[MotionBin]],
-    classes: Sequence[str],
-    protocol: Protocol,
-    subtitle: str,
-    path: Path,
-) -> None:
+def write_html_report(report: TubeReport, path: PathLike) -> None:
+    models, classes, motion = report.models, report.classes, report.motion
+    protocol = get_protocol(report.settings['protocol'])
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     template = files('radnet_mm.visualization').joinpath('report.html.jinja').read_text('utf-8')
     page = environment.from_string(template).render(
-        subtitle=subtitle,
+        subtitle=f'{Path(report.settings["annotations"]).name}: {report.conditions}',
         summary=model_table({name: model.scores for name, model in models.items()}),
         motion=_motion_section(motion) if motion else None,
         curve_names=['frames at 0.5', *(f'tubes at {level}' for level in _VIDEO_CURVES)],

@@ -1,3 +1,4 @@
+import argparse
 import json
 import subprocess
 import sys
@@ -6,7 +7,9 @@ from dataclasses import replace
 import pytest
 
 from radnet_mm.commands import main
-from radnet_mm.formats import write_tube_file
+from radnet_mm.commands.score import add_arguments, run
+from radnet_mm.evaluation.functional.tube_report import score_tube_files
+from radnet_mm.formats import read_tubes, write_tube_file
 from radnet_mm.formats.act import write_act
 from radnet_mm.structures import TubeSet, VideoTubes
 from tests.tube_samples import FAR_BOX, still
@@ -18,7 +21,7 @@ TRUE, RIGHT, WRONG = (
 
 
 @pytest.fixture(autouse=True)
-def files(tmp_path, in_an_empty_folder):
+def files(tmp_path, seeded_and_exact_in_an_empty_folder):
     """Four test videos and a training one; `steady` fails on c and d, the two that shake."""
     splits = {'train1': ['t'], 'test1': list('abcd')}
     truth = TubeSet(['run', 'ski'], dict.fromkeys('abcdt', TRUE), splits)
@@ -132,3 +135,33 @@ def test_scoring_loads_neither_pytorch_nor_mm():
         'assert not {"torch", "mmengine"} & set(sys.modules)'
     )
     subprocess.run([sys.executable, '-c', program], check=True)
+
+
+def test_precision_and_recall_are_reported_at_the_threshold_and_at_the_best(tmp_path, capsys):
+    assert score('truth.json steady.json')['metrics']['tube_F1@0.5'] == 50
+    write_tube_file(replace(read_tubes('steady.json'), threshold=0.95), 'strict.json')
+    report = score('truth.json strict.json --html page.html')
+    assert (report['threshold'], report['metrics']['tube_recall@0.5']) == (0.95, 0)
+    assert (report['best_threshold'], report['metrics']['best_tube_precision@0.5']) == (0.9, 100)
+    assert '66.67' in capsys.readouterr().out
+    assert '66.67' in (tmp_path / 'page.html').read_text()
+    assert score('truth.json strict.json --threshold 0')['metrics']['tube_precision@0.5'] == 50
+
+
+def test_names_need_not_agree_in_case_or_file_type():
+    write_tube_file(TubeSet(['Run'], {f'{name}.mp4': RIGHT for name in 'abc'}), 'named.json')
+    report = score_tube_files('truth.json', 'named.json', split='Test1', videos_in_results=True)
+    assert '3 videos, split test1' in str(report)
+    assert report.models['named'].scores.metrics['frame_mAP@0.5'] == 100
+
+
+def test_files_are_written_though_the_reader_of_the_output_has_left(tmp_path, monkeypatch):
+    def closed_pipe(*_):
+        raise BrokenPipeError
+
+    monkeypatch.setattr('radnet_mm.commands.score.print', closed_pipe, raising=False)
+    parser = argparse.ArgumentParser()
+    add_arguments(parser)
+    with pytest.raises(BrokenPipeError):
+        run(parser.parse_args(['truth.json', 'steady.json', '--out', 'r.json', '--html', 'r.html']))
+    assert {'r.json', 'r.html'} <= {path.name for path in tmp_path.iterdir()}

@@ -129,8 +129,8 @@ def test_results_at_another_frame_size_are_scaled_without_being_changed():
 
 def test_unknown_videos_and_classes_are_named():
     truth = one_video(still(0, 5))
-    with pytest.raises(InputError, match=r"'clip\.mp4'.*such as 'clip'"):
-        metrics(truth, TubeSet(['run'], {'clip.mp4': VideoTubes(5)}))
+    with pytest.raises(InputError, match=r"'clap'.*such as 'clip'"):
+        metrics(truth, TubeSet(['run'], {'clap': VideoTubes(5)}))
     results = one_video(
         still(0, 5, score=0.9), still(0, 5, label=1, score=0.5), classes=['ski', 'run']
     )

@@ -11,7 +11,7 @@ from radnet_mm.errors import InputError
 from radnet_mm.formats import write_tube_file
 from radnet_mm.formats.activitynet import read_results, write_results
 from radnet_mm.formats.features import Features, find_features, find_record
-from radnet_mm.formats.segment_readers import holds_segment_results, read_segments
+from radnet_mm.formats.segment_readers import holds_segments, read_segments
 from radnet_mm.structures import Tube, TubeSet, VideoTubes
 from radnet_mm.structures.segments import SegmentSet, VideoSegments
 
@@ -49,6 +49,12 @@ def test_tubes_need_a_frame_rate(tmp_path):
         read_segments(tmp_path / 'tubes.json')
 
 
+def test_tube_spans_follow_the_frames_times():
+    video = VideoTubes(3, [Tube(0, 1, np.ones((1, 4)))], fps=1, times=np.array([0, 0.1, 2, 3]))
+    write_tube_file(TubeSet(['Run'], {'v': video}), 'tubes.json')
+    assert read_segments('tubes.json').videos['v'].times.tolist() == [[0.1, 2]]
+
+
 def test_thumos_as_published(shared):
     annotations = read_segments(shared / 'data/thumos14')
     tested = [annotations.videos[name] for name in annotations.splits['test']]
@@ -62,7 +68,7 @@ def test_results_read_back_the_same(tmp_path, labels):
     classes = [] if labels is None else ['é"', 'b']
     empty = video.take(slice(0))
     write_results(SegmentSet(classes, {'a/"b': video, 'none': empty}), tmp_path / 'r.json')
-    assert holds_segment_results(tmp_path / 'r.json')
+    assert holds_segments(tmp_path / 'r.json')
     results = read_results(tmp_path / 'r.json')
     assert (results.classes, len(results.videos['none'])) == (classes, 0)
     np.testing.assert_equal(vars(results.videos['a/"b']), vars(video))

@@ -32,6 +32,15 @@ def test_every_float32_survives_the_file(tmp_path):
     assert [type(value) for value in first[:2]] == [int, int]
 
 
+def test_scores_of_any_size_survive_and_short_numbers_stay_short(tmp_path):
+    scores = np.random.default_rng(0).integers(0, 2**32, 20_000, np.uint32).view(np.float32)
+    scores = [*scores[np.isfinite(scores)], *2.0 ** np.arange(-149, 128)]
+    written = one_video(detections=[[0, 0, score, 0.1, 10.3, 319.99, 240] for score in scores])
+    write_tube_file(written, tmp_path / 'tubes.json')
+    assert read_tubes(tmp_path / 'tubes.json').videos['clip'].detections[:, 2].tolist() == scores
+    assert ',0.1,10.3,319.99,240.0]' in (tmp_path / 'tubes.json').read_text()
+
+
 @pytest.mark.parametrize(
     'resave',
     [

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from radnet_mm.errors import InputError, some_names
+from radnet_mm.errors import InputError
 from radnet_mm.evaluation.functional.average_precision import envelope_ap
+from radnet_mm.evaluation.functional.names import pair_classes
 from radnet_mm.geometry.segments import segment_iou
 from radnet_mm.structures.segments import SegmentSet, VideoSegments
 
@@ -107,32 +108,35 @@ def detection_aps(
     results: SegmentSet,
     thresholds: np.ndarray,
     ignore_unknown: bool = False,
+    ambiguous: Mapping[str, np.ndarray] | None = None,
 ) -> dict[str, np.ndarray]:
-    """The (T,) AP in percent of each class that has truth. Classes are matched by name."""
-    numbers = {name: label for label, name in enumerate(annotations.classes)}
-    unknown = [name for name in results.classes if name not in numbers]
-    if unknown and not ignore_unknown:
-        raise InputError(
-            f'the annotations lack the classes {some_names(unknown)}; see --ignore-unknown-classes'
-        )
-    labels = np.array([numbers.get(name, -1) for name in results.classes], np.int64)
+    """The (T,) AP in percent of each class that has truth. Classes are matched by name.
+
+    Args:
+        ambiguous: By video, (N, 2) times. A miss that overlaps one at all does not count.
+    """
+    labels = pair_classes(results.classes, annotations.classes, ignore_unknown)
     true_labels = np.concatenate([np.asarray(each.labels) for each in annotations.videos.values()])
     num_truths = np.bincount(true_labels, minlength=len(annotations.classes))
-    parts = [(np.empty(0, np.int64), np.empty(0), np.empty((0, len(thresholds)), bool))]
+    no_hits = np.empty((0, len(thresholds)), bool)
+    parts = [(np.empty(0, np.int64), np.empty(0), no_hits, no_hits)]
     for name, video in results.videos.items():
         if name in annotations.videos and len(video):
             ranked = video.best_first()
             own_labels = labels[ranked.labels]
             hits = _match(annotations.videos[name], ranked.times, own_labels, thresholds)
-            parts.append((own_labels, np.asarray(ranked.scores), hits))
-    found_labels, scores, hits = map(np.concatenate, zip(*parts))
+            unclear = (ambiguous or {}).get(name, np.empty((0, 2)))
+            counted = hits | ~segment_iou(ranked.times[:, None], unclear).any(axis=1)[:, None]
+            parts.append((own_labels, np.asarray(ranked.scores), hits, counted))
+    found_labels, scores, hits, counted = map(np.concatenate, zip(*parts))
     order = np.argsort(-scores, kind='stable')
-    found_labels, hits = found_labels[order], hits[order]
-    return {
-        name: np.array([100 * envelope_ap(each, count) for each in hits[found_labels == label].T])
-        for label, (name, count) in enumerate(zip(annotations.classes, num_truths))
-        if count
-    }
+    aps = {}
+    for label in np.flatnonzero(num_truths):
+        rows = order[found_labels[order] == label]
+        levels = zip(hits[rows].T, counted[rows].T)
+        values = [100 * envelope_ap(own[kept], num_truths[label]) for own, kept in levels]
+        aps[annotations.classes[label]] = np.array(values)
+    return aps
 
 
 def _match(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from radnet_mm.errors import InputError, some_names
+from radnet_mm.evaluation.functional.names import pair_classes, pair_videos
 from radnet_mm.evaluation.functional.protocols import get_protocol
 from radnet_mm.evaluation.functional.tube_matching import VideoMatches, match_video
 from radnet_mm.evaluation.functional.tube_scores import (
@@ -51,28 +52,30 @@ def evaluate_tubes(
         >>> evaluate_tubes(annotations, results, annotations.splits['test1']).scores.metrics
     """
     rules = get_protocol(protocol)
-    unknown = [name for name in results.videos if name not in annotations.videos]
+    pairs = pair_videos(results.videos, annotations.videos)
+    unknown = [name for name in results.videos if name not in pairs]
     if unknown:
         raise InputError(
             f'the annotations lack these videos: {some_names(unknown)}. '
             f'Their videos have names such as {next(iter(annotations.videos), "")!r}'
         )
-    new_labels = _pair_classes(annotations.classes, results.classes, ignore_unknown_classes)
+    new_labels = pair_classes(results.classes, annotations.classes, ignore_unknown_classes)
     names = list(dict.fromkeys(annotations.videos if videos is None else videos))
-    missing = [name for name in names if name not in results.videos]
+    keys = {pairs[key]: key for key in results.videos}
+    missing = [name for name in names if name not in keys]
     remarks = defaultdict(list)
     remarks['missing from the results, so scored as having no detections'] = missing
     matches = {}
     for name in names:
         truth = annotations.videos[name]
-        found = results.videos[name] if name in results.videos else VideoTubes(truth.num_frames)
+        found = results.videos[keys[name]] if name in keys else VideoTubes(truth.num_frames)
         for remark in _remarks(truth, found):
             remarks[remark].append(name)
         matches[name] = match_video(
             truth, found.relabelled(new_labels), rules, annotated_frames_only
         )
     remarks['in the results but outside the split, so left out'] = [
-        name for name in results.videos if name not in matches
+        name for name in keys if name not in matches
     ]
     notes = [
         f'{len(concerned)} video{"s" * (len(concerned) > 1)} {remark}: {some_names(concerned)}'
@@ -83,17 +86,6 @@ def evaluate_tubes(
     threshold = results.threshold if threshold is None else threshold
     scores = score_matches(matches, annotations.classes, rules, threshold)
     return Evaluation(scores, matches, missing, notes)
-
-
-def _pair_classes(known: list[str], given: list[str], ignore_unknown: bool) -> np.ndarray:
-    labels = {name: label for label, name in enumerate(known)}
-    unknown = [name for name in given if name not in labels]
-    if unknown and not ignore_unknown:
-        raise InputError(
-            f'the annotations lack these classes: {some_names(unknown)}. '
-            f'They have {some_names(known)}. To score only those, add --ignore-unknown-classes'
-        )
-    return np.array([labels.get(name, -1) for name in given], np.int64)
 
 
 def _remarks(truth: VideoTubes, found: VideoTubes) -> Iterator[str]:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from tabulate import tabulate
+
 from radnet_mm.evaluation.functional.motion_bins import MotionBin
 from radnet_mm.evaluation.functional.operating_points import TUBE_IOU
 from radnet_mm.evaluation.functional.tube_scores import AP_NAMES, FRAME_AP, TubeScores, mean_name
@@ -19,16 +21,11 @@ class Table(NamedTuple):
     name_columns: int = 1
 
     def __str__(self) -> str:
+        sides = ['left'] * self.name_columns + ['right'] * (len(self.header) - self.name_columns)
         lines = [self.header, *self.rows]
-        widths = [max(map(len, column)) for column in zip(*lines)]
-        aligned = (
-            '  '.join(
-                cell.ljust(width) if column < self.name_columns else cell.rjust(width)
-                for column, (cell, width) in enumerate(zip(line, widths))
-            )
-            for line in lines
+        return (
+            f'{self.title}\n{tabulate(lines, (), "plain", disable_numparse=True, colalign=sides)}'
         )
-        return '\n'.join([self.title, *aligned])
 
 
 def _percentages(values: Mapping[str, float], names: Sequence[str]) -> list[str]:
