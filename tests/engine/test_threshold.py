@@ -81,7 +81,6 @@ def config(folder, steps=20, val='test', train=(), **settings):
         train_cfg=dict(type='ResumableTrainLoop', max_iters=steps, val_begin=steps + 1),
         optim_wrapper=dict(optimizer=dict(type='SGD', lr=0.0125)),
         default_hooks=dict(checkpoint=dict(type='CheckpointHook', by_epoch=False, interval=20)),
-        custom_hooks=[dict(type='ThresholdHook')],
         log_processor=dict(by_epoch=False),
         randomness=dict(seed=0),
     )
@@ -113,8 +112,10 @@ def test_the_threshold_goes_from_training_to_the_results(folder):
 def test_averaged_weights_are_fitted_and_training_is_not_disturbed(folder):
     average = dict(type='EMAHook', momentum=1e-6)
     states = []
-    for name, hooks in (('plain', []), ('fitted', [dict(type='ThresholdHook')])):
-        metainfo = trained(config(folder, custom_hooks=[*hooks, average], work_dir=name))
+    for name, frames in (('plain', 0), ('fitted', 3000)):
+        cfg = config(folder, custom_hooks=[average], work_dir=name)
+        cfg.default_hooks.threshold = dict(type='ThresholdHook', max_frames=frames)
+        metainfo = trained(cfg)
         weights = torch.load(f'{name}/iter_20.pth')['ema_state_dict']['module.scores'].tolist()
         states.append((weights, random.random(), np.random.random(), torch.rand(1)))
     assert states[0] == states[1]

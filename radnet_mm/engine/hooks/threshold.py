@@ -14,13 +14,13 @@ import torch
 from mmengine.config import Config
 from mmengine.dataset import pseudo_collate
 from mmengine.hooks import Hook
-from mmengine.model import is_model_wrapper
 from mmengine.registry import DATASETS, DefaultScope
 from mmengine.runner import Runner
 from torch import Tensor, nn
 
 from radnet_mm.engine.checkpoint import Description
 from radnet_mm.engine.config import dataset_configs
+from radnet_mm.engine.hooks.preparing import bare_model
 from radnet_mm.evaluation.functional.operating_points import ThresholdCurve
 from radnet_mm.evaluation.functional.protocols import get_protocol
 from radnet_mm.evaluation.functional.tube_matching import match_video
@@ -36,7 +36,7 @@ _FRAMES_PER_TRAINED_CLIP = 0.25
 
 @HOOKS.register_module()
 class ThresholdHook(Hook):
-    """Fits a threshold to each checkpoint of a tube detector, and hands it to a test's metrics.
+    """Fits a threshold to each checkpoint of a tube detector, and hands it to the metrics.
 
     The fit tests a frame for every four clips trained on since the last one, and for the final
     checkpoint, in the whole run. With too few for that, the previous threshold stays.
@@ -57,18 +57,23 @@ class ThresholdHook(Hook):
         description = Description.read_from(checkpoint, runner.cfg.get('load_from'))
         self._threshold = description.metainfo.get('threshold') if description else None
         # On resuming, MMEngine would take it for a change of the data set.
-        checkpoint.get('meta', {}).get('dataset_meta', {}).pop('threshold', None)
+        (checkpoint.get('meta', {}).get('dataset_meta') or {}).pop('threshold', None)
 
     def before_train(self, runner: Runner) -> None:
         self._fitted_at = runner.iter
 
+    def before_val(self, runner: Runner) -> None:
+        self._hand_to(runner.val_evaluator)
+
     def before_test(self, runner: Runner) -> None:
-        evaluator = runner.test_evaluator
+        self._hand_to(runner.test_evaluator)
+
+    def _hand_to(self, evaluator: Any) -> None:
         evaluator.dataset_meta = {**(evaluator.dataset_meta or {}), 'threshold': self._threshold}
 
     def before_save_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
         """Only rank 0 saves, so nothing here may wait for another process."""
-        model = runner.model.module if is_model_wrapper(runner.model) else runner.model
+        model = bare_model(runner)
         if not hasattr(model, 'linker'):
             return
         meta = checkpoint['meta']
