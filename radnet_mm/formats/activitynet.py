@@ -10,7 +10,8 @@ from radnet_mm import __version__
 from radnet_mm.errors import InputError
 from radnet_mm.files import atomic_output
 from radnet_mm.formats.limits import MAX_TUBE_FILE_BYTES
-from radnet_mm.formats.reading import PathLike, decode_json, located, read_bytes
+from radnet_mm.formats.notes import note
+from radnet_mm.formats.reading import PathLike, decode_json, located, read_bytes, record
 from radnet_mm.structures.segments import SegmentSet, VideoSegments
 
 MAX_SECONDS = 10_000_000
@@ -19,20 +20,26 @@ _Time = Annotated[float, msgspec.Meta(ge=-MAX_SECONDS, le=MAX_SECONDS)]
 _Duration = Annotated[float, msgspec.Meta(ge=0, le=MAX_SECONDS)]
 
 
-class _Action(msgspec.Struct):
+class _Segment(msgspec.Struct):
     segment: tuple[_Time, _Time]
+
+    def __post_init__(self) -> None:
+        if self.segment[1] < self.segment[0]:
+            raise ValueError(f'segment {list(self.segment)} ends before it starts')
+
+
+class _Action(_Segment):
     label: str | int = 'action'
 
 
 class _Video(msgspec.Struct):
-    annotations: list[_Action]
+    annotations: list[msgspec.Raw]
     subset: str | None = None
     duration: _Duration | None = None
     duration_second: _Duration | None = None
 
 
-class _Result(msgspec.Struct):
-    segment: tuple[_Time, _Time]
+class _Result(_Segment):
     score: Annotated[float, msgspec.Meta(ge=-1e300, le=1e300)]
     label: str | int | None = None
 
@@ -48,19 +55,26 @@ def parse_annotations(entries: dict[str, msgspec.Raw]) -> SegmentSet:
         entries = decode_json(entries['database'], dict[str, msgspec.Raw])
     elif 'results' in entries:
         raise InputError('this holds results; give the annotations first')
-    videos, splits = {}, defaultdict(list)
+    videos, actions, splits = {}, defaultdict(list), defaultdict(list)
     for name, raw in entries.items():
-        with located(f'video {name!r}'):
-            videos[name] = decode_json(raw, _Video)
-    classes = sorted({str(each.label) for video in videos.values() for each in video.annotations})
+        with record(f'video {name!r}'):
+            videos[name] = video = decode_json(raw, _Video)
+            for index, entry in enumerate(video.annotations):
+                with record(f'annotations[{index}]'):
+                    actions[name].append(decode_json(entry, _Action))
+    if not videos:
+        raise InputError('no video has a list of "annotations", as in ActivityNet\'s JSON')
+    classes = sorted({str(each.label) for own in actions.values() for each in own})
     numbers = {label: number for number, label in enumerate(classes)}
     segments = {}
     for name, video in videos.items():
-        labels = np.array([numbers[str(each.label)] for each in video.annotations], np.int64)
+        labels = np.array([numbers[str(each.label)] for each in actions[name]], np.int64)
         duration = video.duration or video.duration_second or None
-        segments[name] = VideoSegments(_times(name, video.annotations), None, labels, duration)
+        segments[name] = VideoSegments(_times(actions[name]), None, labels, duration)
         if video.subset:
             splits[video.subset].append(name)
+    if splits and (unplaced := [repr(name) for name, video in videos.items() if not video.subset]):
+        note('Videos with no subset are in no split', *unplaced)
     return SegmentSet(classes, segments, dict(splits))
 
 
@@ -80,7 +94,7 @@ def read_results(path: PathLike) -> SegmentSet:
             ]
             scores = np.array([each.score for each in found], np.float64)
             known = np.array(labels, np.int64) if len(labels) == len(found) else None
-            videos[name] = VideoSegments(_times(name, found), scores, known)
+            videos[name] = VideoSegments(_times(found), scores, known)
         unlabelled = [name for name, video in videos.items() if video.labels is None]
         if numbers and unlabelled:
             raise InputError(f'video {unlabelled[0]!r}: a segment has no label, although others do')
@@ -104,9 +118,5 @@ def write_results(results: SegmentSet, path: PathLike) -> None:
         file.write(b'\n}}\n')
 
 
-def _times(name: str, entries: list[_Action] | list[_Result]) -> np.ndarray:
-    times = np.array([each.segment for each in entries], np.float64).reshape(-1, 2)
-    backwards = times[times[:, 1] < times[:, 0]]
-    if len(backwards):
-        raise InputError(f'video {name!r}: segment {backwards[0].tolist()} ends before it starts')
-    return times
+def _times(entries: list[_Action] | list[_Result]) -> np.ndarray:
+    return np.array([each.segment for each in entries], np.float64).reshape(-1, 2)

@@ -9,6 +9,7 @@ import numpy as np
 
 from radnet_mm.errors import InputError
 from radnet_mm.formats.activitynet import parse_annotations, read_results
+from radnet_mm.formats.notes import taking_notes
 from radnet_mm.formats.readers import read_tubes
 from radnet_mm.formats.reading import PathLike, decode_json, located, read_bytes, read_part
 from radnet_mm.formats.thumos import annotation_files, read_thumos, read_thumos_results
@@ -16,10 +17,9 @@ from radnet_mm.structures import TubeSet
 from radnet_mm.structures.segments import SegmentSet, VideoSegments
 
 _HEAD = slice(0, 1 << 16)
-# A key of ActivityNet's JSON, or a line of THUMOS14's results.
-_SIGNS = re.compile(
-    rb'"(results|database)"\s*:\s*\{|"segment"\s*:\s*\[|^[^\s"]+([ \t]+[-+.\deE]+){4}\s*$', re.M
-)
+_TEXT_SUFFIXES = ('.txt', '.csv', '.tsv')
+_JSON_KEY = re.compile(rb'"(results|database)"\s*:\s*\{|"segment"\s*:\s*\[')
+_TEXT_ROW = re.compile(rb'^(?![-.\d]+[\s,;])[^\s,;]+([ \t,;]+[-+.\deE]+){2,4}\s*$', re.MULTILINE)
 
 
 def holds_segments(path: PathLike) -> bool:
@@ -28,7 +28,8 @@ def holds_segments(path: PathLike) -> bool:
         if annotation_files(Path(path)):
             return True
         head = b'' if Path(path).is_dir() else read_part(path, _HEAD)
-    return b'"radnet-tubes"' not in head and _SIGNS.search(head) is not None
+    sign = _TEXT_ROW if Path(path).suffix.lower() in _TEXT_SUFFIXES else _JSON_KEY
+    return b'"radnet-tubes"' not in head and sign.search(head) is not None
 
 
 def read_segments(path: PathLike, fps: float | None = None) -> SegmentSet:
@@ -44,7 +45,7 @@ def read_with_ambiguous(
     path: PathLike, fps: float | None = None
 ) -> tuple[SegmentSet, dict[str, np.ndarray]]:
     """As `read_segments`, with each video's (N, 2) times labelled `Ambiguous`."""
-    with located(path):
+    with taking_notes(), located(path):
         labelled = _read_annotations(Path(path), fps)
     is_action = np.array([name.casefold() != 'ambiguous' for name in labelled.classes], bool)
     videos, ambiguous = {}, {}
@@ -64,13 +65,16 @@ def _read_annotations(path: Path, fps: float | None) -> SegmentSet:
         if not {'format', 'videos'} <= entries.keys():
             return parse_annotations(entries)
     elif holds_segments(path):
-        raise InputError('this holds results; give the annotations first')
+        raise InputError(
+            'give the annotations first. In text they are rows of video, start and end, in a file '
+            'for each class that is named CLASS_test.txt, CLASS_val.txt or CLASS_train.txt'
+        )
     return tube_spans(read_tubes(path), fps)
 
 
 def read_segment_results(path: PathLike, annotations: PathLike, classes: list[str]) -> SegmentSet:
     """Read ActivityNet's JSON, or THUMOS14's text, whose numbers stand for annotated `classes`."""
-    if Path(path).suffix.lower() in ('.txt', '.csv'):
+    if Path(path).suffix.lower() in _TEXT_SUFFIXES:
         return read_thumos_results(Path(path), Path(annotations), classes)
     if not holds_segments(path):
         raise InputError(

@@ -1,20 +1,19 @@
 """THUMOS14's text: annotations in a file for each class and split, and results in one file."""
 
 import re
-import warnings
 from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
 from radnet_mm.errors import InputError
 from radnet_mm.formats.activitynet import MAX_SECONDS
+from radnet_mm.formats.notes import note
 from radnet_mm.formats.reading import located, read_bytes
 from radnet_mm.formats.text_tables import NumberTable, read_number_table
 from radnet_mm.structures.segments import SegmentSet, VideoSegments
 
-_FILE_NAME = re.compile(r'(?P<label>[^.].*)_(?P<split>val|test)\.txt', re.IGNORECASE)
+_FILE_NAME = re.compile(r'(?P<label>[^.].*)_(?P<split>train|val|test)\.txt', re.IGNORECASE)
 # Results name THUMOS14's classes, here in alphabetical order, by their numbers in UCF101.
 _UCF101_NUMBERS = (7, 9, 12, 21, 22, 23, 24, 26, 31, 33, 36, 40, 45, 51, 68, 79, 85, 92, 93, 97)
 _CLASSES = """BaseballPitch BasketballDunk Billiards CleanAndJerk CliffDiving CricketBowling
@@ -55,12 +54,15 @@ def read_thumos(place: Path) -> SegmentSet:
 def read_thumos_results(path: Path, annotations: Path, classes: list[str]) -> SegmentSet:
     """Read rows of video, start, end, class number and score, for the annotated `classes`."""
     table = _read_table(path, ('video', 'start', 'end', 'class', 'score'))
-    numbers, labels = np.unique(table.values[:, 2], return_inverse=True)
-    names = _class_names(path, numbers.tolist(), annotations, classes)
+    numbers, labels = np.unique(table['class'], return_inverse=True)
+    if 'class' in table.names:
+        names = dict(enumerate(table.names['class']))
+    else:
+        names = _class_names(path, set(numbers.tolist()), annotations, classes)
     rows = defaultdict(list)
     for row, name in enumerate(table.videos):
         rows[name].append(row)
-    found = VideoSegments(table.values[:, :2], table.values[:, 3], labels)
+    found = VideoSegments(table.values[:, :2], table['score'], labels)
     return SegmentSet(
         [names.get(number, f'number {number:g}') for number in numbers],
         {name: found.take(np.array(own)) for name, own in rows.items()},
@@ -68,26 +70,24 @@ def read_thumos_results(path: Path, annotations: Path, classes: list[str]) -> Se
 
 
 def _class_names(
-    path: Path, numbers: Iterable[int], annotations: Path, classes: list[str]
+    path: Path, numbers: set[int], annotations: Path, classes: list[str]
 ) -> dict[int, str]:
     """From the evaluator's own list if it is at hand, or the published one, or else by position."""
     if listed := [*annotations.glob('detclasslist.txt'), *annotations.glob('*/detclasslist.txt')]:
         with located(listed[0]):
             pairs = re.findall(r'(\d{1,9})\s+(\S+)', read_bytes(listed[0]).decode())
         return {int(number): name for number, name in pairs}
-    numbers = set(numbers)
     are_places = max(numbers, default=0) <= len(classes) and not numbers <= set(_UCF101_NUMBERS)
     if set(classes) <= set(_CLASSES) and not are_places:
         return dict(zip(_UCF101_NUMBERS, _CLASSES))
     first = 0 if 0 in numbers else 1
-    warnings.warn(f"{path}: took the numbers to count the annotations' classes from {first}")
+    note(f"Class numbers were taken to count the annotations' classes from {first}", str(path))
     return dict(enumerate(classes, first))
 
 
 def _read_table(path: Path, columns: tuple[str, ...]) -> NumberTable:
     with located(path):
         table = read_number_table(path, columns, required=len(columns))
-        times = table.values[:, :2]
-        table.require(times[:, 0] <= times[:, 1], 'the segment ends before it starts')
-        table.require((abs(times) <= MAX_SECONDS).all(axis=1), 'a time is too large')
+        table.require(table['start'] <= table['end'], 'the segment ends before it starts')
+        table.require((abs(table.values[:, :2]) <= MAX_SECONDS).all(axis=1), 'a time is too large')
     return table

@@ -60,7 +60,6 @@ def test_what_is_unclear_is_not_guessed(truth, message):
         mean_ap('truth.json', 'found.json')
 
 
-@pytest.mark.filterwarnings('ignore')
 @pytest.mark.parametrize(
     ('classes', 'numbers', 'more'),
     [
@@ -100,12 +99,14 @@ def test_a_miss_that_touches_an_ambiguous_segment_is_ignored(truth, start, expec
         ('test tubes.json', 'Tubes need annotations with boxes'),
         ('truth.json tubes.json', 'Tubes need annotations with boxes'),
         ('found.txt test', 'give the annotations first'),
+        ('spans.csv tubes.json', 'named CLASS_test.txt'),
         ('test found.txt --html page.html', '--html does not apply'),
         ('tubes.json tubes.json2 --fps 30', '--fps does not apply'),
     ],
 )
 def test_advice_leads_somewhere(capsys, arguments, message):
     write({'test/Wave_test.txt': 'a 2 8', 'found.txt': 'a 2 8 1 0.9', 'truth.json': {'a': video()}})
+    write({'spans.csv': 'a,2,8\n'})
     for name in ('tubes.json', 'tubes.json2'):
         write_tube_file(one_video(still(0, 5, score=1)), name)
     assert main(['score', *arguments.split()]) == 1

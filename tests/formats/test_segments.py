@@ -43,6 +43,23 @@ def test_every_form_gives_the_same_segments(tmp_path, name):
     assert video.duration == (None if name == 'thumos' else 9)
 
 
+@pytest.mark.parametrize(
+    ('name', 'places'),
+    [
+        ('thumos', ['Run_test.txt: line 3', 'Run_test.txt: line 5']),
+        ('bad.json', ["video 'v': annotations[0]", "video 'v': annotations[3]", "video 'w'"]),
+    ],
+)
+def test_a_bad_record_is_located_and_skipped(tmp_path, caplog, name, places):
+    write_all_forms(tmp_path)
+    rows = ['end video start', '2.5 v 1', '3 v 8', '2 u 1', '4 v soon']
+    (tmp_path / 'thumos/test/Run_test.txt').write_text('\n'.join(rows))
+    actions = [dict(segment=[8, 3]), *ACTIONS, dict(segment=[1])]
+    (tmp_path / 'bad.json').write_text(json.dumps({'v': dict(annotations=actions), 'w': {}}))
+    assert read_segments(tmp_path / name).videos['v'].times.tolist() == [[1, 2.5], [4, 6]]
+    assert all(place in caplog.text for place in [*places, 'Left out or assumed'])
+
+
 def test_tubes_need_a_frame_rate(tmp_path):
     write_all_forms(tmp_path)
     with pytest.raises(InputError, match=r"tubes\.json: video 'v' states no frame rate"):

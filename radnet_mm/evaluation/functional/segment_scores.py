@@ -126,7 +126,7 @@ def detection_aps(
             own_labels = labels[ranked.labels]
             hits = _match(annotations.videos[name], ranked.times, own_labels, thresholds)
             unclear = (ambiguous or {}).get(name, np.empty((0, 2)))
-            counted = hits | ~segment_iou(ranked.times[:, None], unclear).any(axis=1)[:, None]
+            counted = hits | ~segment_iou(ranked.times[:, None], unclear).any(axis=1, keepdims=True)
             parts.append((own_labels, np.asarray(ranked.scores), hits, counted))
     found_labels, scores, hits, counted = map(np.concatenate, zip(*parts))
     order = np.argsort(-scores, kind='stable')
