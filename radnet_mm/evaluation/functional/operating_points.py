@@ -13,7 +13,7 @@ from radnet_mm.evaluation.functional.tube_matching import Matches
 DEFAULT_THRESHOLD = 0.3
 TUBE_IOU = 0.5
 _PLATEAU = 0.9  # The fraction of the best F1 that counts as equally good.
-_LOWEST_SCORE = 0.01
+_MARGIN = 3  # Further below the weakest right tube than this factor, only false ones are gained.
 
 
 class OperatingPoint(NamedTuple):
@@ -63,5 +63,5 @@ class ThresholdCurve:
             return None
         last = np.flatnonzero(self._f1 >= _PLATEAU * self._f1.max())[-1]
         kept, dropped = np.r_[self._scores, 0][last : last + 2]
-        # No tube tells the thresholds in this gap apart, and it may span orders of magnitude.
-        return float(f'{math.sqrt(kept * min(max(dropped, _LOWEST_SCORE), kept)):.3g}')
+        weakest_right = self._scores[self._recall.searchsorted(self._recall[last])]
+        return float(f'{max(math.sqrt(kept * dropped), weakest_right / _MARGIN):.3g}')
