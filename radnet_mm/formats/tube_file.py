@@ -1,12 +1,13 @@
 """The tube file: one JSON format for annotations and results."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
+import orjson  # Writes float32 arrays 2.6 times as fast as msgspec, which reads twice as fast.
 
 from radnet_mm.errors import InputError
 from radnet_mm.files import atomic_output
@@ -39,8 +40,6 @@ _MAX_HEADER_BYTES = 1 << 24
 _Frame = Annotated[int, msgspec.Meta(ge=0, le=MAX_FRAMES)]
 _Side = Annotated[int, msgspec.Meta(ge=1, le=MAX_PIXELS)]
 _MAX_SCORE = float(np.finfo(np.float32).max)
-# For each exponent of a float32, the power of ten that parts it from its neighbours.
-_DECIMAL_SCALES = 10.0 ** np.ceil((150 - np.arange(256)) * np.log10(2))
 
 
 class _Tube(msgspec.Struct):
@@ -219,29 +218,25 @@ def write_encoded_videos(
     if threshold is not None:
         header['threshold'] = float(threshold)
     with located(path), atomic_output(path) as partial, partial.open('wb') as file:
-        file.write(msgspec.json.encode(header)[:-1] + _OPENING)
+        file.write(orjson.dumps(header)[:-1] + _OPENING)
         for index, line in enumerate(lines):
             file.writelines([b',\n' if index else b'\n', line])
         file.write(b'\n' + _CLOSING)
 
 
-def _short_rows(rows: np.ndarray) -> list[list[float]]:
-    """Short decimals that give back the float32 values. As float64 they take twice the text."""
-    single = np.ascontiguousarray(rows, np.float32)
-    if not np.isfinite(single).all():
+def _encode_rows(rows: np.ndarray) -> bytes:
+    text = orjson.dumps(np.ascontiguousarray(rows, np.float32), option=orjson.OPT_SERIALIZE_NUMPY)
+    if b'n' in text:
         raise InputError('a box or a score is not a finite number')
-    values = exact = single.astype(np.float64)
-    scales = _DECIMAL_SCALES.take((single.view(np.int32) >> 23) & 255)
-    for scale in (scales, scales / 10):
-        rounded = np.rint(exact * scale) / scale
-        values = np.where(rounded.astype(np.float32) == single, rounded, values)
-    return values.tolist()
+    return text
 
 
 def encode_video(name: str, video: VideoTubes, classes: Sequence[str]) -> bytes:
     """One line of a tube file's "videos"."""
     with located(f'video {name!r}'):
-        return msgspec.json.encode({str(name): _video_entry(video, classes)})[1:-1]
+        # A name from the file system may not be text at all; encode() says so.
+        key = orjson.dumps(name.encode().decode())
+        return key + b':' + orjson.dumps(_video_entry(video, classes))
 
 
 def _video_entry(video: VideoTubes, classes: Sequence[str]) -> dict[str, Any]:
@@ -252,19 +247,17 @@ def _video_entry(video: VideoTubes, classes: Sequence[str]) -> dict[str, Any]:
         entry['fps'] = float(video.fps)
     if video.times is not None:
         entry['times'] = video.times.round(6).tolist()
-    boxes = iter(_short_rows(np.concatenate([np.empty((0, 4)), *(t.boxes for t in video.tubes)])))
     entry['tubes'] = [
         {
             'label': classes[tube.label],
             'start': int(tube.start),
             **({} if tube.score is None else {'score': float(tube.score)}),
             **({} if tube.actor is None else {'actor': int(tube.actor)}),
-            'boxes': list(islice(boxes, len(tube.boxes))),
+            'boxes': orjson.Fragment(_encode_rows(tube.boxes)),
         }
         for tube in video.tubes
     ]
     if video.detections is not None:
         # Frames and classes stay integers for other programs.
-        text = msgspec.json.encode(_short_rows(video.detections))
-        entry['detections'] = msgspec.Raw(text.replace(b'.0,', b','))
+        entry['detections'] = orjson.Fragment(_encode_rows(video.detections).replace(b'.0,', b','))
     return entry
