@@ -98,8 +98,6 @@ class Trial:
         stem, number = Path(cfg.filename).stem, str(cfg.data.train_split).removeprefix('train')
         folder = work_dir.resolve() / stem / f'split{number if number.isdigit() else 1}_seed{seed}'
         cfg.work_dir = str(folder)
-        if held_out:
-            cfg.test_dataloader = cfg.val_dataloader
         if trunk:
             cfg.model.get('backbone', {}).pop('init_cfg', None)
             freezing = dict(type='radnet_mm.FrozenBackboneHook', checkpoint=trunk)
@@ -114,6 +112,8 @@ class Trial:
             if kind == 'tubes' or shake != 'none':
                 config.merge_options(cfg, {'data.test_shake': strength_value(shake)})
             test = config.resolve_references(cfg)
+            if held_out:
+                test.test_dataloader = test.val_dataloader
             config.drop_stage(test, 'train')
             config.drop_stage(test, 'val')
             test.custom_hooks = None  # The checkpoint holds any averaged weights.

@@ -15,7 +15,7 @@ from mmengine.registry import DefaultScope
 
 from radnet_mm.apis.inputs import Video, WithProgress, check_rate, named_videos, opened
 from radnet_mm.apis.live_detection import LiveDetection
-from radnet_mm.apis.loading import load_for_inference
+from radnet_mm.engine.checkpoint import load_for_inference
 from radnet_mm.engine.config import reporting_mistakes
 from radnet_mm.errors import InputError, some_names
 from radnet_mm.formats import write_tube_file

@@ -136,21 +136,20 @@ class VideoRunner(Runner):
         """Set aside all that this run could replace and that is not its own; save its config."""
         folder, continues = Path(self.work_dir), self._continues()
         saved_config = folder / Path(self.cfg.filename or 'config.py').name
-        files = [] if continues else [folder / work_dir.POINTER, saved_config]
+        names = (self._load_from, self.cfg.get('load_from'), self.cfg.filename)
+        inputs = [Path(name).expanduser().resolve() for name in names if name]
+        rewritten = [] if saved_config.resolve() in inputs else [saved_config]
+        files = [] if continues else [folder / work_dir.POINTER, *rewritten]
         for hook in (each for each in self.hooks if isinstance(each, CheckpointHook)):
-            place = Path(hook.out_dir, folder.name) if hook.out_dir else folder
-            place = folder if hook.out_dir == self.work_dir else place
+            is_here = hook.out_dir in (None, self.work_dir)
+            place = folder if is_here else Path(hook.out_dir, folder.name)
             reached = (self.epoch if hook.by_epoch else self.iter) if continues else -1
             numbered = work_dir.numbered_checkpoints(place, hook.filename_tmpl)
             files += [path for path, number in numbered.items() if number > reached]
-        names = (self._load_from, self.cfg.get('load_from'), self.cfg.filename)
-        inputs = [Path(name).expanduser().resolve() for name in names if name]
-        is_source = saved_config.resolve() in inputs
-        if files[1:] != [saved_config] or not is_source or files[0].exists():
-            work_dir.set_aside(folder, files, inputs)
+        work_dir.set_aside(folder, files, inputs)
         if self._resume and Path(self._load_from).is_file():
             work_dir.point_to(Path(self._load_from), folder)
-        if not is_source:
+        if rewritten:
             self.cfg.dump(saved_config)
 
     def _maybe_compile(self, target: str) -> None:
@@ -204,7 +203,7 @@ class VideoRunner(Runner):
                 info[key] = str(Path(self.work_dir, name)) if name.startswith('best_') else None
 
     def resume(self, filename: str) -> None:
-        """Take the weights and the optimiser's state from the file, and the rates from the config."""
+        """Take the weights and the optimiser's state from the file, and its settings anew."""
         schedulers = self.param_schedulers or []
         wanted = [
             {key: value for key, value in group.items() if key not in _GROUP_STATE}
@@ -224,7 +223,7 @@ class VideoRunner(Runner):
         saved = self.optim_wrapper.param_groups[0]['lr']
         for group, settings in zip(self.optim_wrapper.param_groups, wanted):
             if not replays:
-                settings['lr'] *= group['lr'] / group['initial_lr']
+                settings['lr'] = group['lr'] * (settings['initial_lr'] / group['initial_lr'])
             group.update(settings)
         if replays:
             self._replay(schedulers)

@@ -10,7 +10,7 @@ from mmengine.config import Config
 
 from radnet_mm.errors import InputError
 from radnet_mm.registry import is_reference, unknown_type_message
-from radnet_mm.shipped import config_path
+from radnet_mm.shipped import config_path, leave_classes_open
 
 _WRONG_ARGUMENT = re.compile(r'__init__\(\) (got an unexpected keyword|missing \d+ required)')
 # The runner reads these although a config need not mention them.
@@ -33,6 +33,7 @@ def load_config(name: str | Path, options: Mapping[str, Any] | None = None) -> C
         cfg = Config.fromfile(path)
     except Exception as error:  # A config is the user's own Python.
         raise InputError(f'{path}: {type(error).__name__}: {error}') from error
+    leave_classes_open(cfg.get('model') or {})
     merge_options(cfg, options or {})
     return cfg
 
