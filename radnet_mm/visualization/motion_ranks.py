@@ -27,11 +27,15 @@ def plot_rank_histogram(ranks: Mapping[str, Sequence[float]], path: Path) -> Non
     save_figure(figure, path)
 
 
-def plot_flow_curve(name: str, motion: CameraMotion, fps: float | None, path: Path) -> None:
-    """Plot one video's background flow over time."""
+def plot_flow_curve(name: str, motion: CameraMotion, times: np.ndarray | None, path: Path) -> None:
+    """Plot one video's background flow over its (T + 1,) `times` in seconds, or else its frames."""
     figure = Figure(figsize=(7, 3), layout='constrained')
     axes = figure.subplots()
-    axes.plot(np.arange(len(motion.flow)) / (fps or 1), motion.flow, linewidth=1)
-    axes.set(xlabel='Seconds' if fps else 'Frame', ylabel='Mean flow (pixels)', ylim=(0, None))
+    axes.plot(
+        np.arange(len(motion.flow)) if times is None else times[:-2], motion.flow, linewidth=1
+    )
+    axes.set(
+        xlabel='Frame' if times is None else 'Seconds', ylabel='Mean flow (pixels)', ylim=(0, None)
+    )
     axes.set_title(f'{name}: rank {motion.rank:.2f}', parse_math=False)
     save_figure(figure, path)
