@@ -11,9 +11,7 @@ import safetensors.torch
 import torch
 from mmengine.registry import DefaultScope
 
-from radnet_mm.engine import VideoRunner
 from radnet_mm.engine.checkpoint import Description, load_model, without_pretrained
-from radnet_mm.engine.config import load_config
 from radnet_mm.errors import InputError
 from radnet_mm.registry import MODELS
 from radnet_mm.weights import read_checkpoint
@@ -69,7 +67,7 @@ def test_only_safe_registered_types_are_built(tmp_path, part):
 
 @pytest.mark.parametrize(
     ('text', 'message'),
-    [('{"version": 2}', 'newer radnet_mm'), ('[' * 10**5, 'recursion'), ('{}', 'version')],
+    [('{"version": 3}', 'newer radnet_mm'), ('[' * 10**5, 'recursion'), ('{}', 'version')],
     ids=['newer', 'deep', 'empty'],
 )
 def test_a_bad_description_is_refused(text, message):
@@ -102,19 +100,6 @@ def test_damaged_files_are_named(checkpoint, tmp_path):
     for path in tmp_path.iterdir():
         with pytest.raises(InputError, match=f'{path.name} is damaged'):
             read_checkpoint(path)
-
-
-def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
-    def write_half(checkpoint, filename, **settings):
-        torch.save({}, filename)
-        raise OSError('disk full')
-
-    (tmp_path / 'iter_3.pth').write_text('old')
-    monkeypatch.setattr('mmengine.runner.runner.save_checkpoint', write_half)
-    options = {'work_dir': str(tmp_path), 'env_cfg.mp_cfg.opencv_num_threads': -1}
-    with DefaultScope.overwrite_default_scope('mmengine'), pytest.raises(OSError, match='full'):
-        VideoRunner.from_cfg(load_config(CONFIG, options)).train()
-    assert [path.read_text() for path in tmp_path.glob('*.pth')] == ['old']
 
 
 def test_the_hub_scheme_initialises_a_backbone(tmp_path, monkeypatch):

@@ -56,7 +56,10 @@ def test_a_broken_or_absent_config_is_named(tmp_path):
         load_config(tmp_path / 'absent.py')
 
 
-@pytest.mark.parametrize('path', sorted(shipped_configs().glob('*.py')), ids=lambda path: path.stem)
+SHIPPED = sorted(path for path in shipped_configs().rglob('*.py') if '_base_' not in path.parts)
+
+
+@pytest.mark.parametrize('path', SHIPPED, ids=lambda path: path.stem)
 def test_shipped_configs_are_found_by_name_and_choose_nothing_on_test_videos(path):
     cfg = resolve_references(load_config(path.name))
     check_validation(cfg)

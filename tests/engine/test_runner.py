@@ -99,7 +99,9 @@ def test_resuming_runs_no_stored_config_and_deletes_no_named_file(trained, tmp_p
     best = dict(
         default_hooks__checkpoint__save_best='toy/error', default_hooks__checkpoint__rule='less'
     )
-    train(tmp_path / 'run', '--resume', tmp_path / 'given.pth', **best)
+    (tmp_path / 'run').mkdir()
+    (tmp_path / 'run/last_checkpoint').write_text(str(tmp_path / 'given.pth'))
+    train(tmp_path / 'run', '--resume', **best)
     assert (tmp_path / 'run' / 'best_toy_error_iter_6.pth').exists()
     assert bystander.exists()
     assert not (tmp_path / 'ran').exists()

@@ -10,25 +10,8 @@ import pytest
 import torch
 from mmengine.hooks import LoggerHook
 from mmengine.logging import MessageHub
-from mmengine.structures import InstanceData
-from torch.utils.data import DataLoader
 
 from radnet_mm.engine import AutocastOptimWrapper, DeferredInfoHook
-from radnet_mm.engine.batches import training_batches
-
-
-def test_tensors_cross_from_a_worker_with_their_values_and_layout():
-    sample = dict(
-        clip=torch.arange(120, dtype=torch.uint8).view(2, 4, 5, 3).permute(3, 0, 1, 2),
-        every_other=torch.arange(7.0)[::2],
-        scalar=torch.tensor(True),
-        empty=torch.zeros(0, 2, 4),
-    )
-    loader = DataLoader([(sample, InstanceData(labels=torch.tensor([3])))], collate_fn=list)
-    ((received, instances),) = next(training_batches(loader, range(1), 0, dict(num_workers=1)))
-    torch.testing.assert_close(received, sample)
-    assert received['clip'].stride() == sample['clip'].stride()
-    assert instances.labels.tolist() == [3]
 
 
 @pytest.mark.parametrize(

@@ -16,9 +16,9 @@ from radnet_mm.registry import DATASETS, METRICS, MODELS
 class ToyDataset:
     """Each sample is noisy, and each load is noted in the file `journal`."""
 
-    def __init__(self, pipeline, journal=None, fault=None, lazy_init=False):
+    def __init__(self, pipeline, journal=None, fault=None, classes='abc', lazy_init=False):
         self.journal, self.fault = journal, fault
-        self.metainfo = {'classes': ('a', 'b', 'c'), 'fps': np.float64(25)}
+        self.metainfo = {'classes': tuple(classes), 'fps': np.float64(25)}
 
     def __len__(self):
         return 7
@@ -35,13 +35,13 @@ class ToyDataset:
 
 @MODELS.register_module()
 class ToyModel(BaseModel):
-    def __init__(self, num_classes, size=(2, 8)):
+    def __init__(self, num_classes, size=(2, 8), dropout=0.0):
         super().__init__()
-        self.size = size
+        self.dropout = nn.Dropout(dropout)
         self.layers = nn.Sequential(nn.Linear(*size), nn.Linear(size[1], num_classes))
 
     def forward(self, inputs, data_samples, mode):
-        logits = self.layers(torch.stack(inputs))
+        logits = self.layers(self.dropout(torch.stack(inputs)))
         labels = torch.tensor(data_samples, device=logits.device)
         losses = nn.functional.cross_entropy(logits, labels, reduction='none')
         if mode == 'loss':
