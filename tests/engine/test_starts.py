@@ -137,6 +137,7 @@ def test_training_killed_at_random_moments_ends_as_an_unbroken_run(tmp_path):
     folder, moments = tmp_path / 'killed', random.Random(0)
     context = multiprocessing.get_context('forkserver')
     flags = dict(work_dir=folder, seed=1, resume=True, validate=False)
+    statuses = []
     for step in sorted(moments.sample(range(30), 4)):
         job = context.Process(target=runs.train, args=(CONFIG, options), kwargs=flags)
         job.start()
@@ -145,8 +146,9 @@ def test_training_killed_at_random_moments_ends_as_an_unbroken_run(tmp_path):
         time.sleep(moments.uniform(0, 0.02))
         job.kill()
         job.join()
-        assert job.exitcode <= 0
-    assert not (folder / 'iter_40.pth').exists() or job.exitcode
+        statuses.append(job.exitcode)
+    assert statuses[0] < 0
+    assert max(statuses) <= 0
     ended = train(folder, options, seed=1, resume=True)
     assert torch.equal(weights(ended), weights(train(tmp_path / 'whole', options, seed=1)))
     assert not list(folder.glob('.partial*.pth'))

@@ -8,10 +8,12 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from mmaction.structures import ActionDataSample
 from mmengine.hooks import LoggerHook
 from mmengine.logging import MessageHub
 
 from radnet_mm.engine import AutocastOptimWrapper, DeferredInfoHook
+from radnet_mm.registry import MODELS
 
 
 @pytest.mark.parametrize(
@@ -45,6 +47,34 @@ def test_precision_follows_the_hardware(monkeypatch, is_fast, dtype):
     model = torch.nn.Linear(2, 2)
     with AutocastOptimWrapper(torch.optim.SGD(model.parameters(), lr=1)).optim_context(model):
         assert model(torch.ones(2)).dtype == dtype
+
+
+@pytest.mark.parametrize(
+    ('kind', 'backbone', 'head', 'shape'),
+    [
+        ('Recognizer2D', 'MobileNetV2', 'TSNHead', (2, 3, 32, 32)),
+        ('Recognizer3D', 'ResNet3dSlowOnly', 'I3DHead', (1, 3, 4, 32, 32)),
+    ],
+)
+def test_a_stock_recogniser_trains_in_bfloat16(kind, backbone, head, shape):
+    flat = kind == 'Recognizer2D'
+    size = dict(widen_factor=0.25) if flat else dict(depth=18, base_channels=4, pretrained=None)
+    model = MODELS.build(
+        dict(
+            _scope_='mmaction',
+            type=kind,
+            backbone=dict(type=backbone, **size),
+            cls_head=dict(type=head, num_classes=6, in_channels=1280 if flat else 32),
+            data_preprocessor=dict(
+                type='ActionDataPreprocessor', format_shape='NCHW' if flat else 'NCTHW'
+            ),
+        )
+    )
+    samples = [ActionDataSample().set_gt_label(label) for label in (0, 1)]
+    wrapper = AutocastOptimWrapper(torch.optim.SGD(model.parameters(), lr=0.1), 'bfloat16')
+    logged = model.train_step(dict(inputs=[torch.rand(shape)] * 2, data_samples=samples), wrapper)
+    assert logged['loss'].isfinite()
+    assert 'top1_acc' in logged
 
 
 def test_a_step_reads_no_value_from_the_device():
