@@ -48,6 +48,7 @@ class VideoRunner(Runner):
     """Runs this package's configs. Build it with `from_cfg`; with no `train_cfg` it only tests."""
 
     bare_model = property(bare_model)
+    _is_in_train = False
 
     @classmethod
     def from_cfg(cls, cfg: Config) -> 'VideoRunner':
@@ -114,17 +115,26 @@ class VideoRunner(Runner):
 
     def train(self) -> nn.Module:
         with work_dir.locked(Path(self.work_dir)) if self.rank == 0 else nullcontext():
-            return super().train()
+            self._is_in_train = True
+            try:
+                return super().train()
+            finally:
+                self._is_in_train = False
 
     def _init_model_weights(self) -> None:
         if not self._resume:
             super()._init_model_weights()
 
     def load_or_resume(self) -> None:
-        super().load_or_resume()
-        if self._trains and not isinstance(self.optim_wrapper, dict):
-            self.message_hub.update_info('optimizer', type(self.optim_wrapper.optimizer).__name__)
+        if self._is_in_train:
+            super().load_or_resume()
+            self.message_hub.update_info('optimizer', self._optimizer_name())
             self._take_over_folder()
+        elif self._load_from and not self._has_loaded:
+            self.load_checkpoint(self._load_from, strict=True)
+
+    def _optimizer_name(self) -> str:
+        return type(getattr(self.optim_wrapper, 'optimizer', self.optim_wrapper)).__name__
 
     def _continues(self) -> bool:
         """Whether this is the folder's newest run going on, and not a branch of some run."""
@@ -170,15 +180,13 @@ class VideoRunner(Runner):
         consume_prefix_in_state_dict_if_present(checkpoint['state_dict'], 'module.')
         # MMEngine would run this as Python on resuming.
         checkpoint.get('meta', {}).pop('config', None)
-        if self._resume:
+        if self._resume and self._is_in_train:
             self._adopt_runtime_info(checkpoint['message_hub']['runtime_info'], filename)
         self.call_hook('after_load_checkpoint', checkpoint=checkpoint)
         if strict or self._resume or not self._trains:
             load_exactly(self.bare_model, checkpoint, filename)
-            trained = Description.read_from(checkpoint, filename)
-            given = Description.of_config(self.cfg, {})
-            if trained and (changed := differing_keys(trained.model, given.model)):
-                self.logger.warning(f'The model was trained with another {changed}')
+            if trained := Description.read_from(checkpoint, filename):
+                self._compare_with_config(trained, filename)
         else:
             classes = getattr(self.train_dataloader.dataset, 'metainfo', {}).get('classes', ())
             load_what_fits(self.bare_model, checkpoint, filename, classes)
@@ -186,9 +194,17 @@ class VideoRunner(Runner):
         self.logger.info(f'Loaded {filename}')
         return checkpoint
 
+    def _compare_with_config(self, trained: Description, source: str) -> None:
+        for dataset in config.dataset_configs(self.cfg, 'test'):
+            classes = list((dataset.get('metainfo') or {}).get('classes', ()))
+            if classes and trained.classes and classes != trained.classes:
+                raise InputError(f'{source} has other classes; score it with radnet_mm.engine.test')
+        if changed := differing_keys(trained.model, Description.of_config(self.cfg, {}).model):
+            self.logger.warning(f'The model was trained with another {changed}')
+
     def _adopt_runtime_info(self, info: dict[str, Any], source: str) -> None:
         """`CheckpointHook` deletes the files that a checkpoint names: keep that to this run's."""
-        optimizer = type(self.optim_wrapper.optimizer).__name__
+        optimizer = self._optimizer_name()
         if info.get('optimizer', optimizer) != optimizer:
             raise InputError(
                 f'{source} holds the state of {info["optimizer"]}, not of {optimizer}. To start a '

@@ -7,7 +7,8 @@ import time
 import pytest
 import torch
 
-from radnet_mm.engine import runs
+from radnet_mm.engine import VideoRunner, runs
+from radnet_mm.engine.config import load_config
 from radnet_mm.engine.work_dir import last_checkpoint, locked
 from radnet_mm.errors import InputError
 from tests.engine.test_runner import CONFIG, load, logged, weights
@@ -54,6 +55,13 @@ def test_starting_from_a_checkpoint_in_the_folder_loses_none_and_can_be_repeated
         before = contents(tmp_path)
         assert train(tmp_path, BEST | EVERY_STEP | options).name in ('iter_9.pth', 'iter_3.pth')
         assert before < contents(tmp_path)
+
+
+def test_testing_after_training_leaves_the_run_in_place(tmp_path):
+    runner = VideoRunner.from_cfg(load_config(CONFIG, {'work_dir': str(tmp_path)}))
+    runner.train()
+    assert runner.test()['toy/error'] > 0
+    assert last_checkpoint(tmp_path) == tmp_path / 'iter_6.pth'
 
 
 def test_a_folder_takes_one_job_at_a_time(tmp_path):

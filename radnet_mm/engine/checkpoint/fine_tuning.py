@@ -46,7 +46,7 @@ def load_what_fits(
 
     every = dict(model.named_parameters())
     learnt = {name: each for name, each in every.items() if each.requires_grad}
-    backbone = {name: each for name, each in every.items() if 'backbone' in name.split('.')}
+    backbone = {name: each for name, each in learnt.items() if 'backbone' in name.split('.')}
     loaded = max(_fraction(each.keys() - set(fresh), each) for each in (every, learnt))
     if loaded < _LEAST_LOADED or _fraction(misshapen, backbone) > _MOST_MISSHAPEN_IN_BACKBONE:
         raise InputError(

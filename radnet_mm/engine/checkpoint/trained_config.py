@@ -1,7 +1,8 @@
 """A config for testing a checkpoint, although the shipped configs may have changed since."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,26 +26,28 @@ def config_as_trained(
     The checkpoint replaces only what shipped configs say of the network. The user's own files
     and `options` are obeyed.
     """
-    cfg = config.load_config(name, options)
+    asked = config.resolve_references(config.load_config(name, options))
     trained = read_description(source)
-    if trained is None or 'model' not in cfg:
-        return config.resolve_references(cfg)
-    shipped = next(_shipped_models(Path(cfg.filename)), None)
-    resolved = config.resolve_references(cfg).to_dict()
-    given, own = without_pretrained(resolved['model']), without_pretrained(trained.model)
-    if shipped and _kind(own, trained.test_pipeline) == _kind(
-        given, config.inference_pipeline(resolved)
-    ):
+    if trained is None or 'model' not in asked:
+        return asked
+    own, shipped = without_pretrained(trained.model), _shipped_model(Path(asked.filename))
+    cfg = asked
+    suits_data = _kind(own, trained.test_pipeline) == _kind(
+        asked.model, config.inference_pipeline(asked)
+    )
+    if shipped and suits_data:
         require_registered(own, source)
-        merged = _merge(own, shipped, given)
-        cfg.model = {**merged, **{key: given[key] for key in _DECODING if key in given}}
         explicit = {key: v for key, v in (options or {}).items() if key.split('.')[0] == 'model'}
+        others = {key: v for key, v in (options or {}).items() if key not in explicit}
+        cfg = config.load_config(name, others)
+        given = without_pretrained(config.resolve_references(cfg).model)
+        decoding = {key: given[key] for key in _DECODING if key in given}
+        cfg.model = _merge(own, shipped, given) | decoding
         config.merge_options(cfg, explicit)
-    cfg, asked = config.resolve_references(cfg), Config(dict(model=given))
-    if trained.classes:
-        config.set_classes(cfg, trained.classes)
-        config.set_classes(asked, trained.classes)
-    if taken := differing_keys(without_pretrained(cfg.model), asked.model):
+        cfg = config.resolve_references(cfg)
+    for each in (cfg, asked) if trained.classes else ():
+        config.set_classes(each, trained.classes)
+    if taken := differing_keys(without_pretrained(cfg.model), without_pretrained(asked.model)):
         message = f"{source} was trained with another {taken}; using the checkpoint's"
         warnings.warn(message, stacklevel=1)
     return cfg
@@ -62,14 +65,14 @@ def _kind(model: Mapping[str, Any], pipeline: list[dict]) -> tuple[str, list[str
     return str(model.get('type')).rpartition('.')[2], modalities
 
 
-def _shipped_models(path: Path) -> Iterator[dict[str, Any]]:
-    """The models of the shipped configs that this one is, or that it inherits."""
-    if not path.resolve().is_relative_to(shipped_configs().resolve()):
-        for base in Config._get_base_files(str(path)):
-            if (path.parent / base).is_file():
-                yield from _shipped_models(path.parent / base)
-    elif 'model' in (cfg := config.load_config(path)):
-        yield without_pretrained(cfg.model)
+def _shipped_model(path: Path) -> dict[str, Any] | None:
+    """The model of the shipped config that this one is, or that it inherits."""
+    if path.resolve().is_relative_to(shipped_configs().resolve()):
+        return without_pretrained(config.load_config(path).get('model') or {})
+    with suppress(SyntaxError):  # The file may be Python only once its variables are filled in.
+        bases = [path.parent / base for base in Config._get_base_files(str(path))]
+        return next(filter(None, map(_shipped_model, filter(Path.is_file, bases))), None)
+    return None
 
 
 def _merge(trained: Any, shipped: Any, given: Any) -> Any:
