@@ -6,14 +6,16 @@ export PATH := $(BIN):$(PATH)
 
 .PHONY: test test-classic lint format demo bench ablation install
 
+# Two workers of one thread. Each file stays with one of them, so its fixtures are built once.
+PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 python -m pytest -n 2 --dist loadfile $(ARGS)
 test: lint
-	$(BIN)/python -m pytest $(ARGS)
+	$(PYTEST)
 
 # The oldest supported stack, with a compiled mmcv, from conda-forge. It needs micromamba.
 CLASSIC ?= $(CURDIR)/.venv-classic
 test-classic: $(CLASSIC)/.installed
 	$(CLASSIC)/bin/python -m pip install --quiet --no-deps .
-	PATH="$(CLASSIC)/bin:$$PATH" $(CLASSIC)/bin/python -m pytest $(ARGS)
+	PATH="$(CLASSIC)/bin:$$PATH" $(PYTEST)
 
 $(CLASSIC)/.installed: pyproject.toml
 	test -x $(CLASSIC)/bin/python || micromamba create --yes --prefix $(CLASSIC) \

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import tarfile
+import urllib.request
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,8 +12,10 @@ from typing import Any
 import safetensors.torch
 import torch
 from torch import nn
+from tqdm import tqdm
 
 from radnet_mm.errors import InputError
+from radnet_mm.files import atomic_file
 
 HUB_PREFIX = 'hf://'
 _HUB_ADDRESS = re.compile(r'(?P<repository>[^/@]+/[^/@]+)(@(?P<revision>[^/]+))?(/(?P<file>.+))?')
@@ -76,8 +79,9 @@ def _local_copy(source: str) -> Path:
             return _download_from_hub(source.removeprefix(HUB_PREFIX))
         if source.startswith(('http://', 'https://')):
             return _download_url(source)
-    except (OSError, ValueError) as error:
-        raise InputError(f'cannot download {source}: {error}') from error
+    except Exception as error:  # The hub's client has had three HTTP libraries, and their errors.
+        cause = str(error).strip().partition('\n')[0]
+        raise InputError(f'cannot download {source}: {cause}') from error
     return Path(source).expanduser()
 
 
@@ -100,6 +104,12 @@ def _download_url(url: str) -> Path:
     name = Path(url.partition('?')[0]).name
     path = Path(torch.hub.get_dir(), 'checkpoints', f'{digest}-{name}')
     if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        torch.hub.download_url_to_file(url, str(path))
+        with atomic_file(path) as partial, tqdm(unit='B', unit_scale=True, disable=None) as bar:
+
+            def show(blocks: int, block_bytes: int, total_bytes: int) -> None:
+                bar.total = max(total_bytes, 0)
+                bar.update(blocks * block_bytes - bar.n)
+
+            # Unlike torch.hub, this notices a download that is cut short.
+            urllib.request.urlretrieve(url, partial, show)
     return path

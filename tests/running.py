@@ -4,7 +4,9 @@ import multiprocessing
 import os
 import sys
 import tempfile
+from multiprocessing import forkserver
 from pathlib import Path
+from unittest import mock
 
 from radnet_mm.commands import main
 
@@ -20,6 +22,9 @@ def run_command(*arguments, status=0, cwd=None, env=None):
 
 def run_function(function, *arguments, status=0, cwd=None, env=None):
     """As `run_command`, for a module's function that returns an exit status or None."""
+    # The server does not get our sys.path, and would go without its modules in silence.
+    with mock.patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path)):
+        forkserver.ensure_running()
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, 'output')
         job = (function, arguments, log, cwd or folder, {**os.environ, **(env or {})})
@@ -40,4 +45,5 @@ def _run(function, arguments, log, cwd, env):
     with log.open('w') as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
+    assert 'tests.preloaded' in sys.modules, 'run `python -m tests.preloaded` to see why not'
     sys.exit(function(*arguments))

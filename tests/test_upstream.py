@@ -16,6 +16,7 @@ from mmengine.logging import HistoryBuffer
 
 from radnet_mm import upstream
 from radnet_mm.registry import MODELS
+from tests.running import run_function
 
 needs_lite = pytest.mark.skipif(
     hasattr(sys.modules['mmcv._ext'], '__file__'), reason='mmcv is compiled'
@@ -89,16 +90,20 @@ def test_a_compiled_mmcv_and_a_checkout_are_left_alone(tmp_path):
     code = """
 import sys
 from radnet_mm import upstream
-sys.modules['transformers'] = None
 upstream.repair_imports()
 assert not [name for name in sys.modules if name.startswith(('mmcv', 'mmaction'))]
 """
     run_python(code, tmp_path)
 
 
-@pytest.mark.skipif(torch.__version__ < '2.2', reason='it imports transformers itself')
-def test_everything_imports_beside_a_recent_transformers(tmp_path):
+def test_everything_imports_beside_a_transformers_that_does_not_suit_pytorch(tmp_path):
     write_files(tmp_path, 'transformers/__init__.py', 'transformers/modeling_utils.py', 'timm.py')
+    crash = "raise NameError('name torch is not defined')"
+    (tmp_path / 'transformers/modeling_utils.py').write_text(crash)
+    (tmp_path / 'transformers/__init__.py').write_text(
+        f'def __getattr__(name):\n    if name[0].isupper():\n        {crash}\n'
+        '    raise AttributeError(name)'
+    )
     (tmp_path / 'transformers-5.0.0.dist-info').mkdir()
     (tmp_path / 'transformers-5.0.0.dist-info/METADATA').write_text(
         'Metadata-Version: 2.1\nName: transformers\nVersion: 5.0.0\n'
@@ -106,12 +111,57 @@ def test_everything_imports_beside_a_recent_transformers(tmp_path):
     run_python('import radnet_mm.registry, mmaction.models, mmdet.models', tmp_path)
 
 
+def use_transformers_through_the_stack():
+    from mmdet.models.language_models.bert import BertConfig
+    from mmengine.optim import build_optim_wrapper
+
+    assert 'transformers.modeling_utils' not in sys.modules
+    assert BertConfig.from_dict({'hidden_size': 24}).hidden_size == 24
+    settings = dict(optimizer=dict(type='Adafactor', lr=None))
+    optimizer = build_optim_wrapper(torch.nn.Linear(1, 1), settings).optimizer
+    assert type(optimizer).__module__.startswith('transformers')
+
+
+def test_transformers_is_imported_only_when_it_is_used():
+    run_function(use_transformers_through_the_stack)
+
+
+def test_mmengine_finds_its_ops_without_the_function_that_python_3_14_removed(tmp_path):
+    code = """
+import pkgutil, sys
+vars(pkgutil).pop('find_loader', None)
+from radnet_mm import upstream
+upstream.repair_imports()
+assert pkgutil.find_loader('json') and pkgutil.find_loader('json.absent') is None
+"""
+    run_python(code, tmp_path)
+
+
+@pytest.mark.parametrize(
+    'head',
+    [dict(type='I3DHead', in_channels=4), dict(type='RGBPoseHead', in_channels=(4, 4))],
+    ids=lambda head: head['type'],
+)
+def test_stock_heads_learn_and_predict_in_bfloat16(head):
+    from mmaction.structures import ActionDataSample
+
+    model = MODELS.build(dict(head, num_classes=3, _scope_='mmaction'))
+    maps = torch.rand(2, 4, 2, 2, 2)
+    maps = maps if head['type'] == 'I3DHead' else (maps, maps)
+    samples = [ActionDataSample().set_gt_label(label) for label in (0, 2)]
+    with torch.autocast('cpu', torch.bfloat16):
+        assert all(value.isfinite() for value in model.loss(maps, samples).values())
+        scores = model.predict(maps, samples)[0].pred_score
+    each_scores = scores.values() if isinstance(scores, dict) else [scores]
+    assert {each.detach().numpy().dtype.name for each in each_scores} == {'float32'}
+
+
 def test_multimodal_models_stay_where_they_work(monkeypatch):
     names = dict.fromkeys(upstream._NAMES_THAT_MULTIMODAL_MODELS_IMPORT)
     dependency = type('Module', (), {'WITH_MULTIMODAL': True, **names})()
     monkeypatch.setattr(upstream, 'find_spec', lambda name: object())
     monkeypatch.setattr(upstream, 'import_module', lambda name: dependency)
-    upstream._skip_broken_multimodal_models()
+    upstream._skip_broken_multimodal_models(dependency)
     assert dependency.WITH_MULTIMODAL
 
 

@@ -4,10 +4,14 @@ At the paper's batch size, launching a step's kernels from Python takes several 
 running them.
 """
 
-from collections.abc import Callable, Sequence
+import logging
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
+from mmengine.logging import print_log
 from torch import Tensor, nn
 
 from radnet_mm.models.scratch import Scratch
@@ -15,19 +19,26 @@ from radnet_mm.ops.precision import compute_dtype
 
 LossFunction = Callable[..., dict[str, Tensor]]
 
-_WARM_UP_STEPS = 2
+
+class _CannotCaptureError(Exception):
+    """The step does something that a graph cannot repeat."""
 
 
 class GraphedLoss:
-    """Captures a model's loss once for each shape of input, and replays it."""
+    """Captures a model's loss once for each shape of input, and replays it.
+
+    A step that cannot be captured, as with `with_cp=True` or `class_weight`, runs as it is.
+    """
 
     def __init__(self) -> None:
-        self._captures: dict[tuple, _Capture] = Scratch()
+        self._captures: dict[tuple, _Capture | None] = Scratch()
 
     @staticmethod
     def suits(model: nn.Module, inputs: Tensor) -> bool:
         """Say whether this step can be replayed."""
         if not (inputs.is_cuda and model.training and torch.is_grad_enabled()):
+            return False
+        if torch.are_deterministic_algorithms_enabled():  # Their sorting waits for the host.
             return False
         # float16 needs its loss scaled before the backward pass; compiled parts and synchronised
         # norms do work of their own on the host.
@@ -46,8 +57,13 @@ class GraphedLoss:
             *(parameter.data_ptr() for parameter in trained),
         )
         if key not in self._captures:
-            self._captures[key] = _Capture(model, loss, inputs)
-        capture = self._captures[key]
+            try:
+                self._captures[key] = _Capture(model, loss, inputs)
+            except _CannotCaptureError as error:
+                self._captures[key] = None
+                print_log(f'Training without a CUDA graph: {error}', 'current', logging.WARNING)
+        if (capture := self._captures[key]) is None:
+            return loss(*inputs)
         for slot, tensor in zip(capture.inputs, inputs, strict=True):
             slot.copy_(tensor)
         return dict(zip(capture.losses, _Replay.apply(capture, *trained), strict=True))
@@ -82,15 +98,35 @@ class _Capture:
         statistics = [buffer.clone() for buffer in model.buffers()]
         stream = torch.cuda.Stream()
         stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(stream):
-            for _ in range(_WARM_UP_STEPS):
-                step()
+        try:
+            with torch.cuda.stream(stream):
+                step()  # The first also compiles kernels and tunes cuDNN, which waits.
+                # A capture that fails leaves CUDA unusable, so faults must show before it.
+                with _refusing_to_wait():
+                    step()
+        except RuntimeError as error:
+            raise _CannotCaptureError(str(error).partition('\n')[0]) from error
+        finally:
+            torch.cuda.current_stream().wait_stream(stream)
+            for buffer, before in zip(model.buffers(), statistics, strict=True):
+                buffer.copy_(before)
         self.graph = torch.cuda.CUDAGraph()
         # The data loader's thread goes on pinning memory meanwhile.
         with torch.cuda.graph(self.graph, stream=stream, capture_error_mode='thread_local'):
             self.losses, self.gradients = step()
-        for buffer, before in zip(model.buffers(), statistics, strict=True):
-            buffer.copy_(before)
+
+
+@contextmanager
+def _refusing_to_wait() -> Iterator[None]:
+    """Make any operation that waits for the GPU raise a RuntimeError."""
+    before = torch.cuda.get_sync_debug_mode()
+    with warnings.catch_warnings():
+        warnings.filterwarnings('ignore', 'Synchronization debug mode is a prototype')
+        torch.cuda.set_sync_debug_mode('error')
+        try:
+            yield
+        finally:
+            torch.cuda.set_sync_debug_mode(before)
 
 
 class _Call(nn.Module):

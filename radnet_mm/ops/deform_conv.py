@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from radnet_mm.ops.cuda import has_triton
 from radnet_mm.ops.precision import compute_dtype
 
 TAPS = 9
@@ -65,11 +66,15 @@ def _two_neighbours(position: Tensor, size: int) -> tuple[Tensor, Tensor]:
 
 
 def _weighted_row_sums(table: Tensor, rows: Tensor, shares: Tensor) -> Tensor:
-    if table.is_cuda:
+    # The kernel's backward pass sums with atomics, in no fixed order.
+    must_repeat = table.requires_grad and torch.are_deterministic_algorithms_enabled()
+    if has_triton(table.device) and not must_repeat:
         # CUDA's embedding_bag sorts and waits for the host in its backward pass.
         from radnet_mm.ops.cuda.row_sums import WeightedRowSums
 
         return WeightedRowSums.apply(table, rows, shares)
     if shares.requires_grad and not table.requires_grad and torch.__version__ < '2.7':
         table = table.detach().requires_grad_()  # It fails if only the shares need a gradient.
-    return F.embedding_bag(rows, table, per_sample_weights=shares.to(table.dtype), mode='sum')
+    wide = table if table.is_cpu else table.float()  # CUDA has no bfloat16 gradient for shares.
+    sums = F.embedding_bag(rows, wide, per_sample_weights=shares.to(wide.dtype), mode='sum')
+    return sums.to(table.dtype)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from radnet_mm.geometry.nms import greedy_nms
+from radnet_mm.ops.cuda import has_triton
 
 _INDEX_MASK = 2**32 - 1
 
@@ -66,7 +67,7 @@ def batched_tubelet_nms(
 
 def _largest(keys: Tensor, count: int) -> Tensor:
     """Return the `count` largest keys along the last axis, in descending order."""
-    if keys.is_cuda:
+    if not keys.is_cpu:
         return keys.topk(count).values
     # NumPy sorts with SIMD and carries no indices, which is several times faster.
     return torch.from_numpy(np.sort(keys.numpy())[..., : -count - 1 : -1].copy())
@@ -76,14 +77,14 @@ def _greedy_nms_batch(
     tubelets: Tensor, order: Tensor, groups: Tensor, counts: Tensor, threshold: float, max_keep: int
 ) -> tuple[Tensor, Tensor]:
     """Return (B, max_keep) positions in the first `counts` of `order` (B, M), and their count."""
-    if tubelets.is_cuda:
+    if has_triton(tubelets.device):
         from radnet_mm.ops.cuda.nms import greedy_nms_batch
 
         return greedy_nms_batch(tubelets, order, groups, counts, threshold, max_keep)
     keep = np.zeros((len(order), max_keep), np.int64)
     kept_counts = np.zeros(len(order), np.int64)
-    clips = zip(tubelets.numpy(), order.numpy(), groups.numpy(), counts.tolist(), strict=True)
+    clips = zip(*(each.cpu().numpy() for each in (tubelets, order, groups, counts)), strict=True)
     for clip, (boxes, rows, labels, count) in enumerate(clips):
         kept = greedy_nms(boxes, rows[:count], labels[:count], threshold, max_keep)
         keep[clip, : len(kept)], kept_counts[clip] = kept, len(kept)
-    return torch.from_numpy(keep), torch.from_numpy(kept_counts)
+    return torch.from_numpy(keep).to(order.device), torch.from_numpy(kept_counts).to(order.device)

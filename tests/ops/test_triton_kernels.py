@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -13,7 +14,8 @@ def test_kernels_equal_their_cpu_forms_in_tritons_interpreter():
     pytest.importorskip('triton', minversion='3.4')
     # Triton reads the switch when it is imported.
     environment = {**os.environ, 'TRITON_INTERPRET': '1'}
-    subprocess.run([sys.executable, '-m', __name__], env=environment, check=True)
+    root = Path(__file__).parents[2]
+    subprocess.run([sys.executable, '-m', __name__], cwd=root, env=environment, check=True)
 
 
 def check_row_sums():
