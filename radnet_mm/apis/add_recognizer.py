@@ -10,9 +10,9 @@ from mmengine.config import Config
 from mmengine.registry import DATASETS, DefaultScope
 
 from radnet_mm.engine import config
+from radnet_mm.engine.batches import leaf_datasets
 from radnet_mm.engine.checkpoint import load_model, without_pretrained, write_checkpoint
 from radnet_mm.engine.hooks.threshold import threshold_for
-from radnet_mm.engine.runner import leaf_datasets
 from radnet_mm.errors import InputError, some_names
 from radnet_mm.hardware import keep_freed_memory
 from radnet_mm.models import TubeFinder

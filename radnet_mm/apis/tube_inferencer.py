@@ -17,8 +17,8 @@ from mmengine.registry import DefaultScope
 
 from radnet_mm.apis.inputs import Video, WithProgress, named_videos, opened
 from radnet_mm.apis.live_detection import LiveDetection
-from radnet_mm.apis.loading import load_for_inference
 from radnet_mm.datasets.transforms.person_boxes import set_person_boxes
+from radnet_mm.engine.checkpoint import load_for_inference
 from radnet_mm.engine.config import reporting_mistakes
 from radnet_mm.errors import InputError, some_names
 from radnet_mm.files import check_outputs, protected_outputs

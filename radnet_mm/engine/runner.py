@@ -48,6 +48,7 @@ class VideoRunner(Runner):
     """Runs this package's configs. Build it with `from_cfg`; with no `train_cfg` it only tests."""
 
     bare_model = property(bare_model)
+    _is_in_train = False
 
     @classmethod
     def from_cfg(cls, cfg: Config) -> 'VideoRunner':
@@ -114,17 +115,26 @@ class VideoRunner(Runner):
 
     def train(self) -> nn.Module:
         with work_dir.locked(Path(self.work_dir)) if self.rank == 0 else nullcontext():
-            return super().train()
+            self._is_in_train = True
+            try:
+                return super().train()
+            finally:
+                self._is_in_train = False
 
     def _init_model_weights(self) -> None:
         if not self._resume:
             super()._init_model_weights()
 
     def load_or_resume(self) -> None:
-        super().load_or_resume()
-        if self._trains and not isinstance(self.optim_wrapper, dict):
-            self.message_hub.update_info('optimizer', type(self.optim_wrapper.optimizer).__name__)
+        if self._is_in_train:
+            super().load_or_resume()
+            self.message_hub.update_info('optimizer', self._optimizer_name())
             self._take_over_folder()
+        elif self._load_from and not self._has_loaded:
+            self.load_checkpoint(self._load_from, strict=True)
+
+    def _optimizer_name(self) -> str:
+        return type(getattr(self.optim_wrapper, 'optimizer', self.optim_wrapper)).__name__
 
     def _continues(self) -> bool:
         """Whether this is the folder's newest run going on, and not a branch of some run."""
@@ -136,21 +146,20 @@ class VideoRunner(Runner):
         """Set aside all that this run could replace and that is not its own; save its config."""
         folder, continues = Path(self.work_dir), self._continues()
         saved_config = folder / Path(self.cfg.filename or 'config.py').name
-        files = [] if continues else [folder / work_dir.POINTER, saved_config]
+        names = (self._load_from, self.cfg.get('load_from'), self.cfg.filename)
+        inputs = [Path(name).expanduser().resolve() for name in names if name]
+        rewritten = [] if saved_config.resolve() in inputs else [saved_config]
+        files = [] if continues else [folder / work_dir.POINTER, *rewritten]
         for hook in (each for each in self.hooks if isinstance(each, CheckpointHook)):
-            place = Path(hook.out_dir, folder.name) if hook.out_dir else folder
-            place = folder if hook.out_dir == self.work_dir else place
+            is_here = hook.out_dir in (None, self.work_dir)
+            place = folder if is_here else Path(hook.out_dir, folder.name)
             reached = (self.epoch if hook.by_epoch else self.iter) if continues else -1
             numbered = work_dir.numbered_checkpoints(place, hook.filename_tmpl)
             files += [path for path, number in numbered.items() if number > reached]
-        names = (self._load_from, self.cfg.get('load_from'), self.cfg.filename)
-        inputs = [Path(name).expanduser().resolve() for name in names if name]
-        is_source = saved_config.resolve() in inputs
-        if files[1:] != [saved_config] or not is_source or files[0].exists():
-            work_dir.set_aside(folder, files, inputs)
+        work_dir.set_aside(folder, files, inputs)
         if self._resume and Path(self._load_from).is_file():
             work_dir.point_to(Path(self._load_from), folder)
-        if not is_source:
+        if rewritten:
             self.cfg.dump(saved_config)
 
     def _maybe_compile(self, target: str) -> None:
@@ -171,15 +180,13 @@ class VideoRunner(Runner):
         consume_prefix_in_state_dict_if_present(checkpoint['state_dict'], 'module.')
         # MMEngine would run this as Python on resuming.
         checkpoint.get('meta', {}).pop('config', None)
-        if self._resume:
+        if self._resume and self._is_in_train:
             self._adopt_runtime_info(checkpoint['message_hub']['runtime_info'], filename)
         self.call_hook('after_load_checkpoint', checkpoint=checkpoint)
         if strict or self._resume or not self._trains:
             load_exactly(self.bare_model, checkpoint, filename)
-            trained = Description.read_from(checkpoint, filename)
-            given = Description.of_config(self.cfg, {})
-            if trained and (changed := differing_keys(trained.model, given.model)):
-                self.logger.warning(f'The model was trained with another {changed}')
+            if trained := Description.read_from(checkpoint, filename):
+                self._compare_with_config(trained, filename)
         else:
             classes = getattr(self.train_dataloader.dataset, 'metainfo', {}).get('classes', ())
             load_what_fits(self.bare_model, checkpoint, filename, classes)
@@ -187,9 +194,17 @@ class VideoRunner(Runner):
         self.logger.info(f'Loaded {filename}')
         return checkpoint
 
+    def _compare_with_config(self, trained: Description, source: str) -> None:
+        for dataset in config.dataset_configs(self.cfg, 'test'):
+            classes = list((dataset.get('metainfo') or {}).get('classes', ()))
+            if classes and trained.classes and classes != trained.classes:
+                raise InputError(f'{source} has other classes; score it with radnet_mm.engine.test')
+        if changed := differing_keys(trained.model, Description.of_config(self.cfg, {}).model):
+            self.logger.warning(f'The model was trained with another {changed}')
+
     def _adopt_runtime_info(self, info: dict[str, Any], source: str) -> None:
         """`CheckpointHook` deletes the files that a checkpoint names: keep that to this run's."""
-        optimizer = type(self.optim_wrapper.optimizer).__name__
+        optimizer = self._optimizer_name()
         if info.get('optimizer', optimizer) != optimizer:
             raise InputError(
                 f'{source} holds the state of {info["optimizer"]}, not of {optimizer}. To start a '
@@ -204,7 +219,7 @@ class VideoRunner(Runner):
                 info[key] = str(Path(self.work_dir, name)) if name.startswith('best_') else None
 
     def resume(self, filename: str) -> None:
-        """Take the weights and the optimiser's state from the file, and the rates from the config."""
+        """Take the weights and the optimiser's state from the file, and its settings anew."""
         schedulers = self.param_schedulers or []
         wanted = [
             {key: value for key, value in group.items() if key not in _GROUP_STATE}
@@ -224,7 +239,7 @@ class VideoRunner(Runner):
         saved = self.optim_wrapper.param_groups[0]['lr']
         for group, settings in zip(self.optim_wrapper.param_groups, wanted):
             if not replays:
-                settings['lr'] *= group['lr'] / group['initial_lr']
+                settings['lr'] = group['lr'] * (settings['initial_lr'] / group['initial_lr'])
             group.update(settings)
         if replays:
             self._replay(schedulers)
@@ -261,6 +276,9 @@ def _set_tested_classes(cfg: Config) -> None:
     description = read_description(cfg.load_from) if cfg.get('load_from') else None
     if description and description.classes:
         config.set_classes(cfg, description.classes)
+        for dataset in config.dataset_configs(cfg, 'test'):
+            if 'metainfo' in dataset and 'fps' in description.metainfo:
+                dataset['metainfo']['fps'] = description.fps  # Videos are sampled at this rate.
     elif config.lacks_classes(cfg):
         config.set_classes(cfg, config.annotated_classes(cfg, 'test'))
 
