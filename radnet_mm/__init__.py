@@ -14,4 +14,4 @@ _MODULES = {
 
 __all__ = list(_MODULES)
 __getattr__ = lazy_names(__name__, _MODULES)
-__version__ = '0.1.0'
+__version__ = '0.2.0'

@@ -85,18 +85,12 @@ LOOPS = _child(root.LOOPS, 'engine.loops')
 HOOKS = _child(root.HOOKS, 'engine.hooks')
 LOG_PROCESSORS = _child(root.LOG_PROCESSORS)
 
-DATASETS = _child(root.DATASETS, 'datasets', 'datasets.proposal_dataset', kind=_DataRegistry)
+DATASETS = _child(root.DATASETS, 'datasets', kind=_DataRegistry)
 DATA_SAMPLERS = _child(root.DATA_SAMPLERS)
-TRANSFORMS = _child(
-    root.TRANSFORMS,
-    'datasets.transforms',
-    'datasets.transforms.rows',
-    'datasets.transforms.person_boxes',
-    kind=_DataRegistry,
-)
+TRANSFORMS = _child(root.TRANSFORMS, 'datasets.transforms', kind=_DataRegistry)
 FUNCTIONS = _child(root.FUNCTIONS, 'models')
 
-MODELS = _child(root.MODELS, 'models', 'models.localizers', 'models.detectors.linked_fast_rcnn')
+MODELS = _child(root.MODELS, 'models')
 MODEL_WRAPPERS = _child(root.MODEL_WRAPPERS)
 WEIGHT_INITIALIZERS = _child(root.WEIGHT_INITIALIZERS)
 TASK_UTILS = _child(root.TASK_UTILS, 'models')
@@ -106,7 +100,7 @@ OPTIM_WRAPPERS = _child(root.OPTIM_WRAPPERS, 'engine.optim_wrapper')
 OPTIM_WRAPPER_CONSTRUCTORS = _child(root.OPTIM_WRAPPER_CONSTRUCTORS)
 PARAM_SCHEDULERS = _child(root.PARAM_SCHEDULERS)
 
-METRICS = _child(root.METRICS, 'evaluation.metrics', 'evaluation.metrics.proposal_metric')
+METRICS = _child(root.METRICS, 'evaluation.metrics')
 EVALUATOR = _child(root.EVALUATOR)
 
 VISUALIZERS = _child(root.VISUALIZERS)

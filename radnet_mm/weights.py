@@ -29,7 +29,7 @@ def read_checkpoint(source: str | Path, map_location: Any = 'cpu') -> dict[str, 
         source: A path, an `http(s)://` URL or `hf://OWNER/REPOSITORY[@REVISION][/FILE]`.
         map_location: Where a PyTorch file's tensors go, as in `torch.load`.
     """
-    path = _local_copy(str(source))
+    path = local_copy(str(source))
     if not path.is_file():
         raise InputError(f'{source}: no such checkpoint')
     try:
@@ -73,7 +73,7 @@ def _read_safetensors(path: Path) -> dict[str, Any]:
     return {'meta': meta, 'state_dict': weights} if 'radnet_mm' in meta else weights
 
 
-def _local_copy(source: str) -> Path:
+def local_copy(source: str) -> Path:
     try:
         if source.startswith(HUB_PREFIX):
             return _download_from_hub(source.removeprefix(HUB_PREFIX))

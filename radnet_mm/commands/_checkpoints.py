@@ -43,7 +43,7 @@ def model_key(args: argparse.Namespace) -> tuple:
 
 def content_key(source: str) -> str:
     """The hash of a file or of a download; else, as for a shipped config, the name."""
-    from radnet_mm.weights import _local_copy
+    from radnet_mm.weights import local_copy
 
-    path = _local_copy(source)
+    path = local_copy(source)
     return file_hash(path) if path.is_file() else source

@@ -1,13 +1,20 @@
 """The registered networks and their parts."""
 
 import radnet_mm.registry  # noqa: F401  The repairs must precede MMDetection's models.
-from radnet_mm.models.backbones import DINOv2Backbone, XCLIPBackbone
+from radnet_mm.models.backbones import ClipEncoder, DINOv2Backbone, XCLIPBackbone
 from radnet_mm.models.data_preprocessor import ClipPreprocessor
 from radnet_mm.models.detectors import LinkedFastRCNN, RADNet, TubeDetector, TwoStreamRADNet
 from radnet_mm.models.finder import TubeFinder
 from radnet_mm.models.heads import TubeletSSDHead
 from radnet_mm.models.inference_copy import inference_copy
 from radnet_mm.models.layers import FastConv2d
+from radnet_mm.models.localizers import (
+    BoundaryPairHead,
+    DAPs,
+    DAPsHead,
+    DilatedConvEncoder,
+    LSTMEncoder,
+)
 from radnet_mm.models.necks import (
     GlobalFusionNeck,
     OffsetPyramidNeck,
@@ -21,11 +28,17 @@ from radnet_mm.models.stages import BoxRefiner, Stage, TubeRecognizer
 from radnet_mm.models.task_modules import TubeletAssigner, TubeletCoder, TubeLinker
 
 __all__ = [
+    'BoundaryPairHead',
     'BoxRefiner',
+    'ClipEncoder',
     'ClipPreprocessor',
+    'DAPs',
+    'DAPsHead',
     'DINOv2Backbone',
+    'DilatedConvEncoder',
     'FastConv2d',
     'GlobalFusionNeck',
+    'LSTMEncoder',
     'LinkedFastRCNN',
     'OffsetPyramidNeck',
     'PerFrameNeck',

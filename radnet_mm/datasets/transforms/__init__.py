@@ -7,6 +7,8 @@ They use MMAction2's keys, so its own transforms can stand between them: `imgs` 
 from radnet_mm.datasets.transforms.color import ColorJitterClip
 from radnet_mm.datasets.transforms.decode import DecodeClip
 from radnet_mm.datasets.transforms.pack import PackClip
+from radnet_mm.datasets.transforms.person_boxes import LoadPersonBoxes
+from radnet_mm.datasets.transforms.rows import PackRows
 from radnet_mm.datasets.transforms.shake import ShakeClip
 from radnet_mm.datasets.transforms.stream import FrameStream, StreamVideo
 from radnet_mm.datasets.transforms.warp import WarpClip
@@ -15,7 +17,9 @@ __all__ = [
     'ColorJitterClip',
     'DecodeClip',
     'FrameStream',
+    'LoadPersonBoxes',
     'PackClip',
+    'PackRows',
     'ShakeClip',
     'StreamVideo',
     'WarpClip',

@@ -71,6 +71,8 @@ class Description:
             fields = restore_tuples(json.loads(meta[_KEY]))
             if fields['version'] > FORMAT_VERSION:
                 raise ValueError(f'its format {fields["version"]} needs a newer radnet_mm')
+            for part in nested_dicts(fields['model']):
+                part.pop('offset_loss_weight', None)  # Of format 1; only training read it.
             return cls({**fields['model']}, [*fields['test_pipeline']], {**fields['metainfo']})
         except (KeyError, RecursionError, TypeError, ValueError) as error:
             raise InputError(f'{source}: cannot read its description: {error}') from error
