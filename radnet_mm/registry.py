@@ -106,7 +106,7 @@ OPTIM_WRAPPERS = _child(root.OPTIM_WRAPPERS, 'engine.optim_wrapper')
 OPTIM_WRAPPER_CONSTRUCTORS = _child(root.OPTIM_WRAPPER_CONSTRUCTORS)
 PARAM_SCHEDULERS = _child(root.PARAM_SCHEDULERS)
 
-METRICS = _child(root.METRICS, 'evaluation.metrics', 'evaluation.metrics.proposal_metric')
+METRICS = _child(root.METRICS, 'evaluation.metrics')
 EVALUATOR = _child(root.EVALUATOR)
 
 VISUALIZERS = _child(root.VISUALIZERS)
