@@ -41,7 +41,9 @@ def join_cpu_processes(launcher: str, dist_cfg: dict) -> None:
         command = ['scontrol', 'show', 'hostname', os.environ['SLURM_NODELIST']]
         os.environ['MASTER_ADDR'] = subprocess.check_output(command, text=True).split()[0]
     os.environ.setdefault('MASTER_PORT', str(dist_cfg.get('port') or _DEFAULT_PORT))
-    limit = dict(timeout=timedelta(seconds=dist_cfg['timeout'])) if dist_cfg.get('timeout') else {}
+    limit: dict = (
+        dict(timeout=timedelta(seconds=dist_cfg['timeout'])) if dist_cfg.get('timeout') else {}
+    )
     torch.distributed.init_process_group('gloo', rank=rank, world_size=count, **limit)
     # torchrun leaves each process one thread, however many cores there are.
     if launcher == 'pytorch' and os.environ.get('OMP_NUM_THREADS') == '1':

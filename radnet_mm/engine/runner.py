@@ -181,7 +181,7 @@ class VideoRunner(Runner):
         # MMEngine would run this as Python on resuming.
         checkpoint.get('meta', {}).pop('config', None)
         if self._resume and self._is_in_train:
-            self._adopt_runtime_info(checkpoint['message_hub']['runtime_info'], filename)
+            self._adopt_runtime_info(checkpoint['message_hub'], filename)
         self.call_hook('after_load_checkpoint', checkpoint=checkpoint)
         if strict or self._resume or not self._trains:
             load_exactly(self.bare_model, checkpoint, filename)
@@ -202,9 +202,9 @@ class VideoRunner(Runner):
         if changed := differing_keys(trained.model, Description.of_config(self.cfg, {}).model):
             self.logger.warning(f'The model was trained with another {changed}')
 
-    def _adopt_runtime_info(self, info: dict[str, Any], source: str) -> None:
+    def _adopt_runtime_info(self, message_hub: dict[str, Any], source: str) -> None:
         """`CheckpointHook` deletes the files that a checkpoint names: keep that to this run's."""
-        optimizer = self._optimizer_name()
+        info, optimizer = message_hub['runtime_info'], self._optimizer_name()
         if info.get('optimizer', optimizer) != optimizer:
             raise InputError(
                 f'{source} holds the state of {info["optimizer"]}, not of {optimizer}. To start a '
@@ -214,6 +214,7 @@ class VideoRunner(Runner):
         for key in [key for key in info if key.startswith(('best_', 'keep_ckpt'))]:
             if not continues:
                 del info[key]
+                message_hub['resumed_keys'].pop(key, None)
             elif key.startswith('best_ckpt'):
                 name = Path(str(info[key])).name
                 info[key] = str(Path(self.work_dir, name)) if name.startswith('best_') else None
