@@ -13,7 +13,7 @@ LIGHT_LAYERS = ['structures', 'geometry', 'video', 'motion', 'formats', 'evaluat
 LAYERS = [
     *LIGHT_LAYERS,
     *('evaluation.metrics', 'ops', 'datasets', 'models', 'visualization', 'engine', 'apis'),
-    *('commands', '__main__'),
+    *('jobs', 'commands', '__main__'),
 ]
 HEAVY = {'mim', 'mmaction', 'mmcv', 'mmdet', 'mmengine', 'torch', 'torchvision', 'transformers'}
 FILES = {

@@ -25,12 +25,14 @@ ROOT = Path(__file__).parents[2]
 RELEASE = json.loads(Path(__file__).with_name('documented.json').read_bytes())
 TODAY = manual.blocks(ROOT)
 
-#: These would train, download, or open a camera. They are parsed, and their config is loaded.
+#: These would train, download, or need a device. They are parsed, and their config is loaded.
 EXPENSIVE = re.compile(
     r'^(train|test|experiment|add_recognizer|extract_features|join_streams) '
-    r'|--camera|--recognizer|--import|hf://'
+    r'|--camera|--recognizer|--import|hf://|cuda'
 )
-MIM_FLAGS = re.compile(r' --(gpus|gpus-per-node|partition) \S+')
+#: Of such Python, only the imports are run.
+EXPENSIVE_PYTHON = re.compile(r'\btrain\(|hf://|cuda')
+NOT_OURS = re.compile(r' --(gpus|gpus-per-node|partition) \S+| &$')
 #: What a block takes for granted: from the sentence before it, or from an earlier command.
 GIVEN = """
 import numpy
@@ -61,7 +63,7 @@ def in_project(project, tmp_path, monkeypatch):
 
 def arguments_of(line):
     """What the shell and mim hand to `radnet-mm`."""
-    line = re.sub(r'\$\(cat [^)]*\)|\$checkpoint', 'model.pth', MIM_FLAGS.sub('', line))
+    line = re.sub(r'\$\(cat [^)]*\)|\$checkpoint', 'model.pth', NOT_OURS.sub('', line))
     line = re.sub(r'^radnet-mm |^mim run radnet_mm |^mim (\w+ )radnet_mm ', r'\1', line)
     if 'thumos14' in line or 'labelled.json' in line:  # These results are segments, not tubes.
         line = re.sub(r'(results|labelled)\.json', 'proposals.json', line)
@@ -128,7 +130,7 @@ def test_python_runs(block, in_project):
     if 'onnxruntime' in text:
         pytest.importorskip('onnxruntime')
         assert main(['export_onnx', '--checkpoint', 'model.pth', '--out', 'onnx']) == 0
-    if not block['run']:
+    if EXPENSIVE_PYTHON.search(text) or not block['run']:
         text = '\n'.join(map(ast.unparse, imports))
     if '_base_' in text:
         Path('block.py').write_text(text)
