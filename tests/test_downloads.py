@@ -1,7 +1,13 @@
 """A download that is cut gives one short message, and is not taken for the file later."""
 
 import http.server
+import os
+import subprocess
+import sys
 import threading
+import urllib.request
+from pathlib import Path
+from unittest import mock
 
 import pytest
 import safetensors.torch
@@ -21,6 +27,10 @@ class Hub(http.server.BaseHTTPRequestHandler):
         self.send_header('X-Repo-Commit', 'a' * 40)
         self.end_headers()
 
+    def do_POST(self):
+        self.server.cut_at = int(self.path[1:])
+        self.do_HEAD()
+
     def do_GET(self):
         start = int(self.headers.get('Range', 'bytes=0-').removeprefix('bytes=').partition('-')[0])
         self.send_response(206 if start else 200)
@@ -29,27 +39,33 @@ class Hub(http.server.BaseHTTPRequestHandler):
         self.wfile.write(CONTENT[start : self.server.cut_at])
 
 
-@pytest.fixture
-def server(tmp_path, monkeypatch):
+def test_a_cut_download_is_reported_and_then_repeated(tmp_path):
     with http.server.HTTPServer(('127.0.0.1', 0), Hub) as server:
-        server.address = f'http://127.0.0.1:{server.server_port}'
-        template = server.address + '/{repo_id}/resolve/{revision}/{filename}'
-        monkeypatch.setattr('huggingface_hub.constants.ENDPOINT', server.address)
-        monkeypatch.setattr('huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE', template)
-        monkeypatch.setattr('huggingface_hub.constants.HF_HUB_CACHE', str(tmp_path / 'hub'))
-        monkeypatch.setattr('huggingface_hub.constants.HF_HUB_OFFLINE', False)
-        monkeypatch.setattr('huggingface_hub.file_download.time.sleep', lambda seconds: None)
-        monkeypatch.setenv('TORCH_HOME', str(tmp_path / 'torch'))
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
+        # In a new interpreter, since the hub's client reads these as it is imported.
+        settings = dict(
+            HF_ENDPOINT=f'http://127.0.0.1:{server.server_port}',
+            HF_HOME=str(tmp_path),
+            HF_HUB_CACHE=str(tmp_path / 'hub'),
+            HF_HUB_OFFLINE='0',
+            TORCH_HOME=str(tmp_path),
+        )
+        command, root = [sys.executable, '-m', __name__], Path(__file__).parents[1]
+        done = subprocess.run(command, cwd=root, env={**os.environ, **settings})
         server.shutdown()
+    assert done.returncode == 0
 
 
-@pytest.mark.parametrize('source', ['hf://someone/model', '{}/model.safetensors'])
-def test_a_cut_download_is_reported_and_then_repeated(source, server):
-    source, server.cut_at = source.format(server.address), 100
-    with pytest.raises(InputError, match='cannot download') as raised:
+def check(source, address):
+    urllib.request.urlopen(f'{address}/100', b'').close()
+    with pytest.raises(InputError, match='cannot download') as raised, mock.patch('time.sleep'):
         read_checkpoint(source)
     assert '\n' not in str(raised.value)
-    server.cut_at = None
+    urllib.request.urlopen(f'{address}/{len(CONTENT)}', b'').close()
     assert read_checkpoint(source)['weight'][-1] == 999
+
+
+if __name__ == '__main__':
+    address = os.environ['HF_ENDPOINT']
+    check('hf://someone/model', address)
+    check(f'{address}/model.safetensors', address)

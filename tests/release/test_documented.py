@@ -59,6 +59,7 @@ def in_project(project, tmp_path, monkeypatch):
     shutil.copytree(project, tmp_path, dirs_exist_ok=True)
     monkeypatch.delenv('RADNET_DATA', raising=False)
     monkeypatch.setattr('huggingface_hub.constants.HF_HUB_CACHE', str(tmp_path / 'hub'))
+    monkeypatch.setattr('huggingface_hub.constants.HF_HUB_OFFLINE', True)
 
 
 def arguments_of(line):
@@ -118,6 +119,7 @@ def run_block(path):
     import huggingface_hub.constants
 
     huggingface_hub.constants.HF_HUB_CACHE = str(Path('hub').resolve())
+    huggingface_hub.constants.HF_HUB_OFFLINE = True
     runpy.run_path(path, run_name='__main__')
 
 
