@@ -36,7 +36,7 @@ def write_project(folder):
     truth = read_tubes(STORED / 'annotations.json')
     _write_ucf24(folder / 'data/ucf24', truth.videos['clip0'])
     _write_thumos(folder / 'data/thumos14/test')
-    (folder / 'results.txt').write_text('clip3 0.1 0.4 blue 0.9\n')
+    (folder / 'results.txt').write_text('clip3 0.1 0.4 7 0.9\n')
     rare = [f'aerobic {name}' for name in ('kick jump', 'off axis jump', 'butterfly jump')]
     rare += ['aerobic balance turn', 'basketball save', 'basketball jump ball']
     write_tube_file(replace(truth, classes=[*truth.classes, *rare]), folder / 'multisports.json')
@@ -64,4 +64,4 @@ def _write_ucf24(folder, video):
 
 def _write_thumos(folder):
     folder.mkdir(parents=True)
-    (folder / 'blue_test.txt').write_text('clip3 0.12 0.38\nclip3 0.6 0.84\n')
+    (folder / 'BaseballPitch_test.txt').write_text('clip3 0.12 0.38\nclip3 0.6 0.84\n')

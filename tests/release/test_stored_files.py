@@ -26,9 +26,9 @@ from tests.running import run_command
 
 STORED = Path(__file__).with_name('stored')
 RECORDED = json.loads((STORED / 'recorded.json').read_bytes())
-SCORE_TOLERANCE, PIXEL_TOLERANCE = 2e-3, 0.1
+SCORE_AND_PIXEL_TOLERANCE = 2e-3, 0.1
 # OpenCV's versions measure slightly different flow. The test of stored flow is the close one.
-MEASURED_FLOW_TOLERANCE = 1e-2
+MEASURED_FLOW_TOLERANCE = 1e-2, 2
 
 
 @pytest.fixture(autouse=True)
@@ -46,12 +46,13 @@ def read_json(path):
 
 
 def assert_recorded(tubes, name):
-    tolerance = MEASURED_FLOW_TOLERANCE if name == 'two_stream.pth' else SCORE_TOLERANCE
+    measures_flow = name == 'two_stream.pth'
+    score, pixels = MEASURED_FLOW_TOLERANCE if measures_flow else SCORE_AND_PIXEL_TOLERANCE
     best = sorted(tubes, key=lambda tube: -tube.score)[: len(RECORDED[name])]
     for tube, recorded in zip(best, RECORDED[name], strict=True):
         assert (tube.label, tube.start) == (recorded['label'], recorded['start'])
-        assert tube.score == pytest.approx(recorded['score'], abs=tolerance)
-        np.testing.assert_allclose(tube.boxes, recorded['boxes'], atol=PIXEL_TOLERANCE)
+        assert tube.score == pytest.approx(recorded['score'], abs=score)
+        np.testing.assert_allclose(tube.boxes, recorded['boxes'], atol=pixels)
 
 
 def assert_best_segments(times, scores, name):
