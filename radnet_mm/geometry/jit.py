@@ -6,10 +6,11 @@ from typing import Any
 import numba
 
 
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile on first use, and keep the result on disk."""
+def kernel(function: Callable[..., Any], reorder: bool = False) -> Any:
+    """Compile on first use, and keep the result on disk. `reorder` lets sums be vectorised."""
     # NumPy's error model drops the check before each division, which would stop vectorisation.
     options = {'nogil': True, 'error_model': 'numpy'}
+    options['fastmath'] = {'reassoc', 'contract', 'nsz'} if reorder else False
     try:
         return numba.njit(function, cache=True, **options)
     except RuntimeError:  # No folder is writable, as in a read-only container.
