@@ -22,12 +22,12 @@ class EstimatorSettings:
 
     Attributes:
         min_motion: A camera that moves no corner by this many reference pixels stands still.
-        cut_likeness: Frames that no motion explains, and that correlate less, have a cut between
-            them. With -1 there are no cuts.
+        cut_likeness: There is a cut where no motion fits, and the frames' correlation falls to
+            less than this fraction of what it was. With 0 there is none.
     """
 
     min_motion: float = 0.4
-    cut_likeness: float = 0.4
+    cut_likeness: float = 0.35
 
     def start(self, width: int, height: int) -> 'CameraTracker':
         """Begin on a video of this size in pixels."""
@@ -50,7 +50,7 @@ class CameraTracker:
         self._size, self._cut_likeness = (width, height), settings.cut_likeness
         self._min_motion = settings.min_motion * math.sqrt(width * height / math.prod(REFERENCE_SIZE))
         self._reference: Thumbnail | None = None
-        self._held = 0
+        self._held, self._likeness = 0, 1.0
 
     def push(self, frame: np.ndarray) -> None:
         """Add the next (H, W, 3) uint8 RGB frame to the path."""
@@ -66,8 +66,11 @@ class CameraTracker:
             self._reference = reference if picture.is_blank else picture
             return
         matrix = register(reference, picture)
+        # An actor close to the lens changes the picture as much as a cut, but not all at once.
+        before = self._likeness
+        self._likeness = 1.0 if matrix is not None else max(likeness(reference, picture), 0)
         if matrix is None:
-            self.path.append(None, cut=likeness(reference, picture) < self._cut_likeness)
+            self.path.append(None, cut=self._likeness < self._cut_likeness * before)
         elif corner_travel(matrix[:2] - np.eye(2, 3), *self._size).max() >= self._min_motion:
             self.path.append(matrix)
         else:

@@ -14,9 +14,9 @@ _AREA = 160 * 120  # Of the finest level, in pixels.
 _MIN_SIDE = 32
 _BLACK = 24  # A bar's grey level is no higher.
 _MIN_DETAIL = 0.6  # Grey levels on the coarsest level. Noise alone stays below it.
-_MIN_CORRELATION = 0.7
-_ROUGH_PATCHES, _FINE_PATCHES = 63, 130
-_ROUGH_TOLERANCE, _FINE_TOLERANCE = 0.6, 0.4  # Pixels of each one's level.
+_MIN_CORRELATION = 0.6
+_ROUGH_PATCHES, _FINE_PATCHES = 63, 180
+_ROUGH_TOLERANCE, _FINE_TOLERANCE = 0.7, 0.45  # Pixels of each one's level.
 _MIN_AGREEING = 6
 # As fractions of the picture: what the agreeing patches must cover in area, and of its width.
 _MIN_AREA, _MIN_WIDTH = 0.1, 0.45

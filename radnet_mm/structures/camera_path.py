@@ -8,8 +8,6 @@ from numpy.typing import ArrayLike
 
 from radnet_mm.errors import InputError
 
-_STEP = np.dtype([('matrix', np.float64, (3, 3)), ('gap', np.bool_), ('cut', np.bool_)], align=True)
-
 
 class CameraSteps(NamedTuple):
     """What the camera did on the way to each of N frames."""
@@ -46,12 +44,13 @@ class CameraPath:
         self.size = size
         self._length = len(given)
         self._steps = steps = _unknown(self._length)
-        steps['cut'] = np.isin(np.arange(self._length), list(cuts))
         if given.size:
-            steps['gap'] = steps['cut'] | ~np.isfinite(given).all(axis=(1, 2))
-            steps['matrix'][~steps['gap'], : given.shape[1]] = given[~steps['gap']]
-            steps[0] = np.eye(3), False, False
-        if len(flat := np.flatnonzero(np.abs(np.linalg.det(steps['matrix'])) < 1e-12)):
+            steps.cuts[[frame for frame in cuts if 0 < frame < self._length]] = True
+            steps.gaps[:] = steps.cuts | ~np.isfinite(given.sum(axis=(1, 2)))
+            steps.matrices[:, : given.shape[1]] = given
+            steps.matrices[steps.gaps] = steps.matrices[0] = np.eye(3)
+            steps.gaps[0] = False
+        if len(flat := np.flatnonzero(np.abs(np.linalg.det(steps.matrices)) < 1e-12)):
             raise InputError(
                 f"The camera's matrix of frame {flat[0]} has no inverse; give NaN if it is unknown"
             )
@@ -61,21 +60,23 @@ class CameraPath:
 
     def append(self, matrix: np.ndarray | None, cut: bool = False) -> None:
         """Add a frame with its (3, 3) matrix, or with None for a gap or a cut."""
-        if self._length == len(self._steps):
-            self._steps = np.concatenate([self._steps, _unknown(self._length + 64)])
+        frame = self._length
+        if frame == len(self._steps.gaps):
+            self._steps = self.steps(0, 2 * frame + 64)
         if matrix is not None and not cut:
-            self._steps[self._length] = matrix, False, False
-        self._steps['cut'][self._length] = cut
+            self._steps.matrices[frame], self._steps.gaps[frame] = matrix, False
+        self._steps.cuts[frame] = cut
         self._length += 1  # Last, so that a reader never sees half a step.
 
     def steps(self, start: int = 0, stop: int | None = None) -> CameraSteps:
-        """A copy of the steps to the frames from `start`. Those beyond the path are gaps."""
+        """The steps to the frames from `start`, only to be read. Those beyond the path are gaps."""
         length = self._length
         stop = length if stop is None else stop
-        steps = self._steps[start : min(stop, length)]
-        if len(steps) < stop - start:
-            steps = np.concatenate([steps, _unknown(stop - start - len(steps))])
-        return CameraSteps(steps['matrix'].copy(), steps['gap'].copy(), steps['cut'].copy())
+        (matrices, gaps, cuts), part = self._steps, slice(start, min(stop, length))
+        known = CameraSteps(matrices[part], gaps[part], cuts[part])
+        if stop <= max(length, start):
+            return known
+        return CameraSteps(*map(np.concatenate, zip(known, _unknown(stop - max(length, start)))))
 
     def between(self, source: int, target: int) -> np.ndarray:
         """The (3, 3) map from one frame to any other. Gaps and cuts count as standing still."""
@@ -97,11 +98,9 @@ class CameraPath:
         """The same motion on frames of another size. A path of unknown size keeps its numbers."""
         zoom = np.append(np.divide((width, height), self.size or (width, height)), 1)
         matrices, gaps, cuts = self.steps()
-        matrices[gaps] = np.nan
-        return CameraPath(matrices * (zoom[:, None] / zoom), np.flatnonzero(cuts), (width, height))
+        matrices = np.where(gaps[:, None, None], np.nan, matrices * (zoom[:, None] / zoom))
+        return CameraPath(matrices, np.flatnonzero(cuts), (width, height))
 
 
-def _unknown(count: int) -> np.ndarray:
-    steps = np.zeros(count, _STEP)
-    steps['matrix'], steps['gap'] = np.eye(3), True
-    return steps
+def _unknown(count: int) -> CameraSteps:
+    return CameraSteps(np.eye(3)[None].repeat(count, 0), np.ones(count, bool), np.zeros(count, bool))
