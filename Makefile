@@ -6,19 +6,21 @@ export PATH := $(BIN):$(PATH)
 
 .PHONY: test test-classic lint format demo bench ablation install
 
+# Two workers of one thread. Each file stays with one of them, so its fixtures are built once.
+PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 python -m pytest -n 2 --dist loadfile $(ARGS)
 test: lint
-	$(BIN)/python -m pytest $(ARGS)
+	$(PYTEST)
 
 # The oldest supported stack, with a compiled mmcv, from conda-forge. It needs micromamba.
 CLASSIC ?= $(CURDIR)/.venv-classic
 test-classic: $(CLASSIC)/.installed
 	$(CLASSIC)/bin/python -m pip install --quiet --no-deps .
-	PATH="$(CLASSIC)/bin:$$PATH" $(CLASSIC)/bin/python -m pytest $(ARGS)
+	PATH="$(CLASSIC)/bin:$$PATH" $(PYTEST)
 
 $(CLASSIC)/.installed: pyproject.toml
 	test -x $(CLASSIC)/bin/python || micromamba create --yes --prefix $(CLASSIC) \
 		--override-channels --channel conda-forge python=3.10 mmcv=2.1.0 torchvision pip
-	$(CLASSIC)/bin/python tools/install_beside_mmcv '.[dev]'
+	$(CLASSIC)/bin/python tools/install '.[dev]'
 	$(CLASSIC)/bin/python -c 'import mmcv._ext, numpy, torch; print(torch.__version__, numpy.__version__)'
 	touch $@
 
@@ -51,5 +53,5 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml setup.py
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --editable '.[dev]'
+	$(BIN)/python tools/install --editable '.[dev]'
 	touch $@

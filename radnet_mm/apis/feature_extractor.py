@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +13,19 @@ from mmengine.registry import DefaultScope
 
 from radnet_mm.datasets.video_rows import ClipSettings, VideoRows
 from radnet_mm.engine.checkpoint import as_plain_data, without_pretrained
-from radnet_mm.engine.config import recognizer_parts
+from radnet_mm.engine.config import (
+    load_config,
+    recognizer_parts,
+    reporting_mistakes,
+    resolve_references,
+)
 from radnet_mm.errors import InputError
 from radnet_mm.files import atomic_output
 from radnet_mm.formats.features import FeatureRecord
 from radnet_mm.formats.tuples import mark_tuples
 from radnet_mm.hardware import autocast_for, checked_device, precision_dtype
+from radnet_mm.models.backbones import ClipEncoder
 from radnet_mm.models.inference_copy import inference_copy
-from radnet_mm.models.localizers import ClipEncoder
 from radnet_mm.registry import SCOPE
 from radnet_mm.video import VideoSource
 
@@ -36,6 +41,7 @@ class FeatureExtractor:
 
     Attributes:
         record: What to store beside the features.
+        buffers_sha256: Of what the record's hash leaves out, such as the statistics of norms.
     """
 
     def __init__(
@@ -49,14 +55,12 @@ class FeatureExtractor:
             encoder = ClipEncoder(recognizer, weights)
             if weights is not None:
                 encoder.init_weights()
-        digest = hashlib.sha256()
-        for parameter in encoder.parameters():
-            digest.update(parameter.detach().contiguous().numpy().data)
+        self.buffers_sha256 = _sha256(encoder.buffers())
         if weights is not None and '://' not in weights:
             weights = str(Path(weights).expanduser().resolve())
         settings = as_plain_data(dict(recognizer=recognizer, clips=clips, weights=weights))
         self.record = FeatureRecord(
-            self.clips.seconds_per_row, mark_tuples(settings), digest.hexdigest()
+            self.clips.seconds_per_row, mark_tuples(settings), encoder.weights_hash()
         )
         dtype = precision_dtype('auto', self.device)
         self._encoder = inference_copy(encoder.to(self.device), dtype)
@@ -65,6 +69,28 @@ class FeatureExtractor:
                 layer.to(memory_format=torch.channels_last_3d)
         self.batch_size = max(_FRAMES_AT_ONCE.get(self.device.type, 16) // self.clips.clip_len, 1)
         self._lock = threading.Lock()
+
+    @classmethod
+    def from_config(
+        cls,
+        config: str | Path,
+        weights: str | None = None,
+        stride: int | None = None,
+        fps: float | None = None,
+        device: str | None = None,
+        cfg_options: Mapping[str, Any] | None = None,
+    ) -> 'FeatureExtractor':
+        """The encoder of a config, with any of its settings changed. Weights 'none' are random."""
+        cfg = resolve_references(load_config(config, cfg_options))
+        settings = encoder_settings(cfg)
+        changes = dict(stride=stride, fps=fps)
+        settings['clips'].update({key: new for key, new in changes.items() if new is not None})
+        weights = weights or settings.get('weights')
+        if weights is None:
+            raise InputError(f'{cfg.filename} names no weights for the encoder; give --checkpoint')
+        settings['weights'] = None if weights == 'none' else weights
+        with reporting_mistakes(cfg.filename):
+            return cls(**settings, device=device)
 
     def encode(self, clips: np.ndarray) -> torch.Tensor:
         """Start on (B, T, H, W, 3) uint8 clips; the (B, C) features stay on the device."""
@@ -99,6 +125,13 @@ class FeatureExtractor:
                     header['shape'] = (len(self.rows(video)), chunk.shape[1])
                     np.lib.format.write_array_header_1_0(file, header)
                 file.write(chunk.tobytes())
+
+
+def _sha256(tensors: Iterable[torch.Tensor]) -> str:
+    digest = hashlib.sha256()
+    for tensor in tensors:
+        digest.update(tensor.detach().contiguous().numpy().data)
+    return digest.hexdigest()
 
 
 def encoder_settings(cfg: Config) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from mmengine.model import BaseModel
 
+from radnet_mm.models.learnable import check_learnable
 from radnet_mm.models.pipeline import FinderStream, TubePipeline
 from radnet_mm.models.stages import Stages
 from radnet_mm.registry import TASK_UTILS
@@ -56,7 +57,7 @@ class TubeFinder(BaseModel, metaclass=_WithPipelineParts):
     def set_linker(self, config: dict | None) -> None:
         self.linker = TASK_UTILS.build({'type': 'radnet_mm.TubeLinker', **(config or {})})
 
-    def facts_of(self, sample: Any) -> dict[str, Any]:
+    def facts_of(self, stream: Any, sample: Any) -> dict[str, Any]:
         """What `start` needs from a test sample."""
         return {}
 
@@ -78,7 +79,8 @@ class TubeFinder(BaseModel, metaclass=_WithPipelineParts):
         return self.data_preprocessor.device.type == 'cpu'
 
     def prepare_training(self, datasets: Sequence[Any]) -> None:
-        """Do what the training data call for before the first step."""
+        """Before the first step: refuse labels that cannot be learnt, and fit the stages."""
+        check_learnable(self, datasets)
         self.stages.fit(pair for each in datasets for pair in each.annotated_videos())
 
     def stream(
@@ -102,7 +104,9 @@ class TubeFinder(BaseModel, metaclass=_WithPipelineParts):
         """Set `pred_tubes` on the sample of each video that `StreamVideo` opened."""
         for stream, sample in zip(videos, data_samples, strict=True):
             video = stream.video
-            pipeline = self.stream(video.width, video.height, video.fps, **self.facts_of(sample))
+            pipeline = self.stream(
+                video.width, video.height, video.fps, **self.facts_of(stream, sample)
+            )
             frames = pipeline.watch(video.frames()) if pipeline.needs_frames else None
             found = pipeline.run(stream.chunks(self.chunk_frames, frames))
             sample.pred_tubes = stream.on_source_frames(found)

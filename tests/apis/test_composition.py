@@ -11,12 +11,15 @@ import torch
 from mmdet.registry import MODELS as MMDET_MODELS
 from mmengine import ConfigDict
 
+from radnet_mm.apis import RADNetInferencer
 from radnet_mm.engine.checkpoint import load_model
 from radnet_mm.formats import read_tubes, write_tube_file
+from radnet_mm.models.batches import TubeletBatch
 from radnet_mm.shipped import config_path, shipped_configs
 from radnet_mm.structures import TubeSet
 from radnet_mm.video import open_video
 from tests.apis.small import CONFIG, options
+from tests.models.tiny import build_model
 from tests.running import run_command
 
 RECOGNIZER = 'slowonly_aligned_recognizer.py'
@@ -40,17 +43,37 @@ SMALL = {
     ],
     'slowonly_linked_jhmdb.py': LINKED,
 }
+OTHER_BACKBONES = {
+    'radnet_x3d_jhmdb.py': {'backbone.gamma_d': 0.5},
+    'radnet_slowfast_jhmdb.py': {
+        **{f'backbone.{name}_pathway.depth': 18 for name in ('slow', 'fast')},
+        'backbone.slow_pathway.base_channels': 16,
+        'backbone.fast_pathway.base_channels': 2,
+    },
+}
+
+
+@pytest.mark.parametrize('config', OTHER_BACKBONES)
+def test_a_3d_backbone_learns_and_detects(config):
+    model = build_model(config, 2, input_size=(64, 64), **OTHER_BACKBONES[config])
+    model.init_weights()
+    clips = torch.randint(256, (2, 3, model.clip_len, 64, 64), dtype=torch.uint8)
+    boxes = torch.tensor([16.0, 8, 40, 56]).expand(2, 1, model.clip_len, 4)
+    sum(model.loss(clips, TubeletBatch(boxes, torch.tensor([[0], [1]]))).values()).backward()
+    assert all(each.grad is not None for each in model.backbone.parameters())
+    frames = clips.permute(0, 2, 3, 4, 1).flatten(0, 1).numpy()
+    assert model.eval().detect([frames], 64, 64).tubes
 
 
 def test_every_composition_is_covered():
     folder = shipped_configs() / 'compose'
-    assert {path.name for path in folder.glob('*.py')} == {*SMALL, RECOGNIZER}
+    assert {path.name for path in folder.glob('*.py')} == {*SMALL, *OTHER_BACKBONES, RECOGNIZER}
 
 
 @pytest.mark.parametrize('config', SMALL)
 def test_a_composition_trains_and_tests_with_every_flag(trained, tmp_path, config):
-    persons = f'data.persons={trained / "tubes.json"}'
-    settings = options(trained, 'test_dataloader.dataset.indices=2', persons, *SMALL[config])
+    persons = [f'data.persons={trained / "tubes.json"}'] if 'linked' in config else []
+    settings = options(trained, 'test_dataloader.dataset.indices=2', *persons, *SMALL[config])
     flags = ['--work-dir', tmp_path, '--seed', 7, '--amp', '--auto-scale-lr']
     output = run_command('train', config, *flags, *settings)
     assert all(sign in output for sign in ('seed 7;', 'in bfloat16', 'current batch size is 2'))
@@ -64,12 +87,17 @@ def test_a_composition_trains_and_tests_with_every_flag(trained, tmp_path, confi
 
 
 @pytest.fixture(scope='module')
-def linked(trained, tmp_path_factory):
+def linked_checkpoint(trained, tmp_path_factory):
     folder = tmp_path_factory.mktemp('linked')
     run_command(
         'train', 'slowonly_linked_jhmdb.py', '--work-dir', folder, *options(trained, *LINKED)
     )
-    return load_model(folder / 'iter_2.pth')
+    return folder / 'iter_2.pth'
+
+
+@pytest.fixture(scope='module')
+def linked(linked_checkpoint):
+    return load_model(linked_checkpoint)
 
 
 def test_person_boxes_of_another_size_become_the_tubes(linked, trained, tmp_path):
@@ -101,11 +129,33 @@ def test_person_boxes_of_another_size_become_the_tubes(linked, trained, tmp_path
     assert "no person boxes for 'v1'" in run_test(2, status=1)
 
 
+def test_detect_classifies_given_people_in_video_of_any_rate(linked_checkpoint, trained, tmp_path):
+    truth = read_tubes(trained / 'tubes.json').videos['v0']
+    video = trained / 'videos/v0.mp4'
+    command = ['detect', video, '--checkpoint', linked_checkpoint, '--no-trim', '--min-score', 0]
+    assert '--boxes' in run_command(*command, status=1)
+    run_command(*command, '--boxes', trained / 'tubes.json', cwd=tmp_path)
+    found = read_tubes(tmp_path / 'tubes.json').videos['v0']
+    np.testing.assert_allclose(found.tubes[0].boxes, truth.tubes[0].boxes, atol=1e-3)
+
+    inferencer = RADNetInferencer(weights=linked_checkpoint, device='cpu', trim=False)
+    slow = inferencer.detect(video, pred_score_thr=0, fps=found.fps / 2, boxes=truth)
+    np.testing.assert_allclose(slow.tubes[0].boxes, truth.tubes[0].boxes, atol=1e-3)
+
+
 @pytest.mark.parametrize('count', [1, 3, 20])
-def test_each_frame_is_the_keyframe_of_its_clip(linked, count):
-    model, _ = linked
-    wanted = np.clip(np.arange(count)[:, None] + [-8, -4, 0, 4], 0, count - 1)
-    assert list(model._clips(range(count))) == wanted.tolist()
+def test_each_frame_is_the_keyframe_of_its_clip(linked, count, monkeypatch):
+    (model, _), clips = linked, []
+
+    def classify(clip, boxes, shape):
+        clips.append(clip.ravel().tolist())
+        return np.zeros((1, model.num_classes), np.float32)
+
+    monkeypatch.setattr(model, 'classify', classify)
+    persons = np.float32([[frame, 0, 0, 5, 5] for frame in range(count)])
+    frames = np.arange(count).reshape(-1, 1, 1, 1)
+    model.stream(8, 8, persons=persons).run(np.split(frames, range(2, count, 2)))
+    assert clips == np.clip(np.arange(count)[:, None] + [-8, -4, 0, 4], 0, count - 1).tolist()
 
 
 def test_mim_trains_a_stock_recogniser_with_our_necks(trained, tmp_path):
@@ -152,7 +202,7 @@ def test_show_dir_draws_truth_and_detections(trained, tmp_path):
 
     draw(tmp_path / 'truth', 1)
     draw(tmp_path / 'both', 0)
-    assert sorted(path.name for path in (tmp_path / 'both').iterdir()) == ['v0.mp4', 'v2.mp4']
+    assert sorted(path.name for path in tmp_path.glob('both/v*')) == ['v0.mp4', 'v2.mp4']
     source, truth, both = (
         open_video(folder / 'v0.mp4').read([5])[0].astype(int)
         for folder in (trained / 'videos', tmp_path / 'truth', tmp_path / 'both')

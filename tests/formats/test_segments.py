@@ -11,7 +11,7 @@ from radnet_mm.errors import InputError
 from radnet_mm.formats import write_tube_file
 from radnet_mm.formats.activitynet import read_results, write_results
 from radnet_mm.formats.features import Features, find_features, find_record
-from radnet_mm.formats.segment_readers import holds_segment_results, read_segments
+from radnet_mm.formats.segment_readers import holds_segments, read_segments
 from radnet_mm.structures import Tube, TubeSet, VideoTubes
 from radnet_mm.structures.segments import SegmentSet, VideoSegments
 
@@ -43,10 +43,33 @@ def test_every_form_gives_the_same_segments(tmp_path, name):
     assert video.duration == (None if name == 'thumos' else 9)
 
 
+@pytest.mark.parametrize(
+    ('name', 'places'),
+    [
+        ('thumos', ['Run_test.txt: line 3', 'Run_test.txt: line 5']),
+        ('bad.json', ["video 'v': annotations[0]", "video 'v': annotations[3]", "video 'w'"]),
+    ],
+)
+def test_a_bad_record_is_located_and_skipped(tmp_path, caplog, name, places):
+    write_all_forms(tmp_path)
+    rows = ['end video start', '2.5 v 1', '3 v 8', '2 u 1', '4 v soon']
+    (tmp_path / 'thumos/test/Run_test.txt').write_text('\n'.join(rows))
+    actions = [dict(segment=[8, 3]), *ACTIONS, dict(segment=[1])]
+    (tmp_path / 'bad.json').write_text(json.dumps({'v': dict(annotations=actions), 'w': {}}))
+    assert read_segments(tmp_path / name).videos['v'].times.tolist() == [[1, 2.5], [4, 6]]
+    assert all(place in caplog.text for place in [*places, 'Left out or assumed'])
+
+
 def test_tubes_need_a_frame_rate(tmp_path):
     write_all_forms(tmp_path)
     with pytest.raises(InputError, match=r"tubes\.json: video 'v' states no frame rate"):
         read_segments(tmp_path / 'tubes.json')
+
+
+def test_tube_spans_follow_the_frames_times():
+    video = VideoTubes(3, [Tube(0, 1, np.ones((1, 4)))], fps=1, times=np.array([0, 0.1, 2, 3]))
+    write_tube_file(TubeSet(['Run'], {'v': video}), 'tubes.json')
+    assert read_segments('tubes.json').videos['v'].times.tolist() == [[0.1, 2]]
 
 
 def test_thumos_as_published(shared):
@@ -62,7 +85,7 @@ def test_results_read_back_the_same(tmp_path, labels):
     classes = [] if labels is None else ['é"', 'b']
     empty = video.take(slice(0))
     write_results(SegmentSet(classes, {'a/"b': video, 'none': empty}), tmp_path / 'r.json')
-    assert holds_segment_results(tmp_path / 'r.json')
+    assert holds_segments(tmp_path / 'r.json')
     results = read_results(tmp_path / 'r.json')
     assert (results.classes, len(results.videos['none'])) == (classes, 0)
     np.testing.assert_equal(vars(results.videos['a/"b']), vars(video))

@@ -1,6 +1,7 @@
 """RADNet, and with fewer necks the ACT detector that it extends."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -8,6 +9,7 @@ from mmengine.model import Sequential
 from torch import Tensor, nn
 
 from radnet_mm.errors import InputError
+from radnet_mm.models.backbones.loading import load_all
 from radnet_mm.models.batches import TubeletBatch
 from radnet_mm.models.detectors.tube_detector import TubeDetector
 from radnet_mm.models.graphed_loss import GraphedLoss
@@ -57,6 +59,8 @@ class RADNet(TubeDetector):
         super().__init__(
             clip_len, frame_interval, input_size, linker, test_cfg, data_preprocessor, init_cfg
         )
+        if 'num_segments' in backbone:  # TSM's name for the frames of a clip.
+            backbone = {**backbone, 'num_segments': clip_len}
         self.backbone = MODELS.build(backbone)
         self._backbone_is_3d = any(isinstance(part, nn.Conv3d) for part in self.backbone.modules())
         self.mixes_frames = self._backbone_is_3d or hasattr(self.backbone, 'num_segments')
@@ -92,6 +96,12 @@ class RADNet(TubeDetector):
         first = next(part for part in self.backbone.modules() if isinstance(part, _CONVOLUTIONS))
         hook = first._register_load_state_dict_pre_hook(_spread_rgb_filters, with_module=True)
         try:
+            start = getattr(self.backbone, 'init_cfg', None)
+            if isinstance(start, dict) and start['type'] == 'Pretrained':
+                # MMEngine would only warn of a file that does not fit, and train from noise.
+                prefix = (start.get('prefix') or 'backbone').rstrip('.') + '.'
+                load_all(self.backbone, start['checkpoint'], prefix, new_plugins=True)
+                self.backbone.is_init = True
             super().init_weights()
         finally:
             hook.remove()
@@ -100,16 +110,6 @@ class RADNet(TubeDetector):
         if self._graphed_loss is not None and self._graphed_loss.suits(self, clips):
             return self._graphed_loss(self, self._loss, clips, *truth)
         return self._loss(clips, *truth)
-
-    def prepare_training(self, datasets: Sequence[Any]) -> None:
-        """Refuse labels that this head cannot learn, before training starts."""
-        for dataset in datasets:
-            if not self.head.use_sigmoid and (video := dataset.find_multi_label()):
-                raise InputError(
-                    f'{dataset.ann_file}: in {video} one actor has two labels at once, and a '
-                    'softmax can learn only one. Set model.head.loss_cls.use_sigmoid=True.'
-                )
-        super().prepare_training(datasets)
 
     def frame_features(self, frames: Tensor) -> Maps:
         if self.mixes_frames:
@@ -143,7 +143,7 @@ class RADNet(TubeDetector):
 
     def _run_backbone(self, clips: Tensor) -> Maps:
         if self._backbone_is_3d:
-            return _as_maps(self.backbone(clips))
+            return _join_pathways(_as_maps(self.backbone(clips)))
         frames = fold_time(clips)
         if self.mixes_frames:
             frames = frames.contiguous()  # TSM reshapes with view().
@@ -167,10 +167,20 @@ def _as_maps(output: Tensor | Sequence[Tensor]) -> Maps:
     return (output,) if isinstance(output, Tensor) else tuple(output)
 
 
+def _join_pathways(maps: Maps) -> Maps:
+    """SlowFast gives one level at two frame rates; its slow frames repeat to join the fast ones."""
+    if len(maps) != 2 or maps[0].shape[2] >= maps[1].shape[2]:
+        return maps
+    slow, fast = maps
+    return (torch.cat([nn.functional.interpolate(slow, fast.shape[2:]), fast], 1),)
+
+
 def _build_necks(configs: Sequence[dict], maps: Maps) -> tuple[Sequential, Maps]:
     """Build each neck for the maps that reach it; return the necks and what leaves them."""
     necks = Sequential()
-    for config in configs:
+    for config, following in pairwise([*configs, {}]):
+        if config.get('next_merge'):  # It must not outlast a change to that neck.
+            config = {**config, 'next_merge': following.get('mode')}
         known = dict(in_channels=[level.shape[1] for level in maps], clip_len=maps[0].shape[2])
         neck = build_with_known(config, known)
         neck.eval()

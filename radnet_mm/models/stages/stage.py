@@ -46,7 +46,7 @@ class Stage(nn.Module):
     ) -> None:
         """Call `fit_examples`, unless it has seen these examples, frozen weights and settings."""
         digest = hashlib.sha256(repr(settings).encode())
-        for weight in frozen.parameters():
+        for weight in frozen.state_dict().values():
             digest.update(weight.detach().flatten()[:64].float().cpu().numpy().tobytes())
         for video, tube in examples:
             size = video.path.is_file() and video.path.stat().st_size
