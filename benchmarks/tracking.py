@@ -14,7 +14,7 @@ from benchmarks._tubes import cpu_seconds
 from radnet_mm.formats.camera_paths import read_camera_path
 from radnet_mm.geometry.interpolation import interpolate_boxes
 from radnet_mm.geometry.linking import track_actors
-from radnet_mm.structures import Tube
+from radnet_mm.structures import CameraPath, Tube
 
 _MOVING = ('05', '10', '11', '13')
 _TARGETS = {1: 67, 6: 62}  # HOTA, with boxes on every nth frame.
@@ -80,8 +80,6 @@ def bot_sort(half: Half, step: int) -> tuple[float, list[Tube]]:
     """The seconds in its updates, and its tracks with their gaps interpolated."""
     from supervision import Detections
     from trackers import BoTSORTTracker
-
-    from radnet_mm.structures.camera_path import CameraPath
 
     frames, camera = range(0, half.num_frames, step), CameraPath(half.camera)
     inputs = []

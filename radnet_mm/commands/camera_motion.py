@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         '--stabilisation',
         '--stabilization',
         action='store_true',
-        help='add the rank from tracked corners, which counts a steady pan too',
+        help='add the rank from the camera estimate, which counts a steady pan too',
     )
     parser.add_argument(
         '--keep-repeats',

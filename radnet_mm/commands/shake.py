@@ -8,7 +8,10 @@ from radnet_mm.commands._videos import add_copy_arguments, batch_to_copy, report
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_copy_arguments(parser)
     parser.add_argument(
-        '--strength', default='strong', help='mild, medium, strong (default; 1) or a number'
+        '--strength',
+        default='strong',
+        help='mild, medium, strong (default; 1) or a number; '
+        'or a camera path (.txt) or a video whose shake to replay',
     )
     parser.add_argument('--seed', type=int, default=0, help='of the camera paths (default: 0)')
 

@@ -15,7 +15,7 @@ from radnet_mm.errors import InputError
 from radnet_mm.files import write_whole
 from radnet_mm.formats.limits import MAX_FRAMES, MAX_PIXELS
 from radnet_mm.formats.reading import PathLike, located, parse_count, parse_number, read_bytes
-from radnet_mm.structures.camera_path import CameraPath
+from radnet_mm.structures import CameraPath
 
 
 def read_camera_path(path: PathLike) -> CameraPath:

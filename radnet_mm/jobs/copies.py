@@ -9,7 +9,8 @@ import numpy as np
 
 from radnet_mm.files import check_outputs, is_replaceable, path_inside
 from radnet_mm.formats import read_tubes, write_tube_file
-from radnet_mm.motion.shake import ShakenVideo, seed_of, strength_value
+from radnet_mm.formats.shakes import read_shake
+from radnet_mm.motion.shake import ShakenVideo, seed_of
 from radnet_mm.structures import TubeSet, VideoTubes
 from radnet_mm.structures.combining import merge
 from radnet_mm.video import VideoSource, video_writer
@@ -29,8 +30,8 @@ def shake_videos(
     strength: str | float = 'strong',
     seed: int = 0,
 ) -> None:
-    """Copy videos as a shaking camera would have filmed them."""
-    value = strength_value(strength)
+    """Copy videos as a shaking camera would have filmed them; `strength` is `read_shake`'s."""
+    value = read_shake(strength)
 
     def shake(name: str, steady: VideoSource, truth: VideoTubes) -> tuple:
         video = ShakenVideo(steady, value, seed_of(name, seed))

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from radnet_mm.errors import InputError
-from radnet_mm.motion.registration import Thumbnail, corner_travel, likeness, register
-from radnet_mm.structures.camera_path import CameraPath
+from radnet_mm.motion.registration import REFERENCE_SIZE, Thumbnail, likeness, register
+from radnet_mm.motion.shake import corner_travel
+from radnet_mm.structures import CameraPath
 
-#: Settings and ranks are in pixels of the frame scaled to this area, so any size compares.
-REFERENCE_SIZE = (320, 240)
 # While the camera seems still, frames are compared with one this far back, so a slow pan adds up.
 _HELD_FRAMES = 8
 
@@ -48,7 +47,9 @@ class CameraTracker:
     def __init__(self, settings: EstimatorSettings, width: int, height: int) -> None:
         self.path = CameraPath(size=(width, height))
         self._size, self._cut_likeness = (width, height), settings.cut_likeness
-        self._min_motion = settings.min_motion * math.sqrt(width * height / math.prod(REFERENCE_SIZE))
+        self._min_motion = settings.min_motion * math.sqrt(
+            width * height / math.prod(REFERENCE_SIZE)
+        )
         self._reference: Thumbnail | None = None
         self._held, self._likeness = 0, 1.0
 

@@ -87,7 +87,10 @@ def align_patches(
             _sample(second, at_x, at_y, seen)
             gain = np.sqrt(energy / (_centre(seen) + 1e-6))
             quality[n, 0] = gain * _dot(seen, patch) / energy
-            error_x, error_y = own_x - gain * _dot(slope_x, seen), own_y - gain * _dot(slope_y, seen)
+            error_x, error_y = (
+                own_x - gain * _dot(slope_x, seen),
+                own_y - gain * _dot(slope_y, seen),
+            )
             step_x = ((yy + damping) * error_x - xy * error_y) / determinant
             step_y = ((xx + damping) * error_y - xy * error_x) / determinant
             shifts[n, 0] += step_x

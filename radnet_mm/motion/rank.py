@@ -8,17 +8,15 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from radnet_mm.motion.registration import REFERENCE_SIZE, Thumbnail, register
 from radnet_mm.motion.shake import corner_travel
 from radnet_mm.structures import VideoTubes
 from radnet_mm.video import VideoSource
 from radnet_mm.video.flow import small_grey
 from radnet_mm.video.parallel import ordered_map
 
-#: Ranks are in pixels of the frame scaled to this area, so videos of any size compare.
-REFERENCE_SIZE = (320, 240)
 # Flow is measured on sides this many times shorter. Its mean over a frame needs no more.
 _REDUCTION = 2
-_MIN_CORNERS = 6
 # A repeat has under a tenth of the flow on both sides of it, within three frames.
 _REPEAT_SHARE = 0.1
 _REPEAT_REACH = 3
@@ -93,7 +91,7 @@ def measure_camera_motion(
 
     Args:
         actors: Annotations or results whose boxes are left out; those under `min_score` are not.
-        stabilisation: Also track corners, for `stabilisation_rank`.
+        stabilisation: Also fit the camera's motion, for `stabilisation_rank`.
         workers: Threads that share this video's pairs of frames.
         keep_repeats: See `CameraMotion`.
 
@@ -139,16 +137,8 @@ def _mean_flow(first: np.ndarray, second: np.ndarray, background: np.ndarray) ->
 
 
 def _transform_size(first: np.ndarray, second: np.ndarray, background: np.ndarray) -> float:
-    """Shi-Tomasi corners, tracked by Lucas-Kanade and fitted with a shift, roll and zoom."""
-    points = cv2.goodFeaturesToTrack(first, 100, qualityLevel=0.01, minDistance=6, mask=background)
-    if points is None:
+    """How far the camera moves the frame's corners, or 0 if that is not known."""
+    matrix = register(Thumbnail(first), Thumbnail(second), background)
+    if matrix is None:
         return 0.0
-    tracked, found, _ = cv2.calcOpticalFlowPyrLK(first, second, points, None, winSize=(15, 15))
-    if found.sum() < _MIN_CORNERS:
-        return 0.0
-    transform, _ = cv2.estimateAffinePartial2D(
-        points[found == 1], tracked[found == 1], ransacReprojThreshold=1
-    )
-    if transform is None:
-        return 0.0
-    return float(corner_travel(transform - np.eye(2, 3), *first.shape[::-1]).mean())
+    return float(corner_travel(matrix[:2] - np.eye(2, 3), *first.shape[::-1]).mean())

@@ -10,7 +10,9 @@ import numpy as np
 from radnet_mm.motion.consensus import MAX_TURN, agreed_motion, spread
 from radnet_mm.motion.patches import REACH, SIDE, align_patches, search_patches
 
-_AREA = 160 * 120  # Of the finest level, in pixels.
+#: Settings and ranks are in pixels of the frame scaled to this area, so any size compares.
+REFERENCE_SIZE = (320, 240)
+_AREA = math.prod(REFERENCE_SIZE) / 4  # Of the finest level, in pixels.
 _MIN_SIDE = 32
 _BLACK = 24  # A bar's grey level is no higher.
 _MIN_DETAIL = 0.6  # Grey levels on the coarsest level. Noise alone stays below it.
@@ -101,11 +103,6 @@ def likeness(first: Thumbnail, second: Thumbnail) -> float:
     return float(cv2.matchTemplate(after, inner, cv2.TM_CCOEFF_NORMED).max())
 
 
-def corner_travel(displacement: np.ndarray, width: int, height: int) -> np.ndarray:
-    """How far a (2, 3) affine displacement moves each of a frame's (4,) corners, in pixels."""
-    return np.hypot(*displacement @ [[0, width] * 2, [0, 0, height, height], [1] * 4])
-
-
 def _fit(
     first: np.ndarray, second: np.ndarray, centres: np.ndarray, shifts: np.ndarray, tolerance: float
 ) -> np.ndarray | None:
@@ -166,7 +163,9 @@ def _black_bars(grey: np.ndarray) -> Margins:
         return 0, 0
     bars = min(x, width - x - across), min(y, height - y - down)
     # One pixel more, since a bar's edge falls within one.
-    left, top = (min(bar + (bar > 0), (side - _MIN_SIDE) // 2) for bar, side in zip(bars, (width, height)))
+    left, top = (
+        min(bar + (bar > 0), (side - _MIN_SIDE) // 2) for bar, side in zip(bars, (width, height))
+    )
     return left, top
 
 

@@ -1,4 +1,4 @@
-"""Synthetic hand-held camera motion: shift, roll, zoom and the blur that they cause."""
+"""Added camera motion, synthetic or recorded: shift, roll, zoom and the blur that they cause."""
 
 import hashlib
 from collections.abc import Iterator
@@ -9,11 +9,14 @@ import cv2
 import numpy as np
 
 from radnet_mm.errors import InputError
+from radnet_mm.motion.recorded import RecordedShake
 from radnet_mm.structures import VideoTubes
 from radnet_mm.video.source import DerivedVideo, VideoSource
 
 STRENGTHS = {'none': 0.0, 'mild': 0.25, 'medium': 0.5, 'strong': 1.0}
 MAX_STRENGTH = 4.0
+#: A strength of synthetic shake, by name or number, or a real path to replay.
+Strength = str | float | RecordedShake
 
 # Root mean square at strength 1 of the shift in x and y (shares of the frame's shorter side), the
 # roll (radians) and the logarithm of the zoom.
@@ -47,17 +50,22 @@ def seed_of(name: str, seed: int) -> int:
 class Shake:
     """One seeded camera path over frames of one size.
 
-    The path is a sum of sines, so any frame is found at once, and strengths differ only in scale.
+    A synthetic path is a sum of sines, so any frame is found at once, and strengths differ only in
+    scale. Of a recorded one, the seed picks where to begin.
 
     Example:
         >>> shake = Shake('strong', seed=7, width=320, height=240)
         >>> shaken, boxes = shake.frame(image, 10), shake.boxes(boxes, np.array([10]))
     """
 
-    def __init__(self, strength: str | float, seed: int, width: int, height: int) -> None:
+    def __init__(self, strength: Strength, seed: int, width: int, height: int) -> None:
         self.width, self.height = width, height
         # NumPy promises the stream of this generator for all versions.
         draws = np.random.RandomState(seed).rand(2, len(_SPREAD), len(_BANDS) - 1)
+        self._recorded, self._start = None, draws[0, 0, 0]
+        if isinstance(strength, RecordedShake):
+            self._recorded = strength
+            return
         self._frequencies = _BANDS[:-1] + draws[0] * np.diff(_BANDS)
         self._phases = 2 * np.pi * draws[1]
         weights = self._frequencies**-0.5
@@ -66,11 +74,16 @@ class Shake:
 
     def matrices(self, times: np.ndarray) -> np.ndarray:
         """(T, 3, 3) maps from steady to shaken box coordinates, at (T,) times in frames."""
-        angles = 2 * np.pi * np.multiply.outer(times, self._frequencies) + self._phases
-        x, y, roll, zoom = (self._amplitudes * np.sin(angles)).sum(axis=-1).T
+        if self._recorded:
+            x, y, roll, zoom = self._recorded.poses(times, self._start)
+            side = max(self.width, self.height)
+        else:
+            angles = 2 * np.pi * np.multiply.outer(times, self._frequencies) + self._phases
+            x, y, roll, zoom = (self._amplitudes * np.sin(angles)).sum(axis=-1).T
+            side = min(self.width, self.height)
         turn = np.exp(zoom + 1j * roll)
         centre = complex(self.width, self.height) / 2
-        shift = centre * (1 - turn) + min(self.width, self.height) * (x + 1j * y)
+        shift = centre * (1 - turn) + side * (x + 1j * y)
         matrices = np.zeros((len(times), 3, 3))
         matrices[:, 0] = np.stack([turn.real, -turn.imag, shift.real], axis=1)
         matrices[:, 1] = np.stack([turn.imag, turn.real, shift.imag], axis=1)
@@ -138,7 +151,7 @@ def _warp(image: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 class ShakenVideo(DerivedVideo):
     """A source as a shaking camera would have filmed it."""
 
-    def __init__(self, steady: VideoSource, strength: str | float, seed: int) -> None:
+    def __init__(self, steady: VideoSource, strength: Strength, seed: int) -> None:
         super().__init__(steady)
         self.shake = Shake(strength, seed, steady.width, steady.height)
 

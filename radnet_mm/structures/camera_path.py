@@ -1,6 +1,7 @@
 """How a video's picture moves from frame to frame."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -85,11 +86,10 @@ class CameraPath:
             total = matrix @ total
         return total if source <= target else np.linalg.inv(total)
 
-    def every(self, step: int) -> 'CameraPath':
-        """The path of frames 0, `step`, 2 `step` and so on."""
+    def on_frames(self, numbers: Sequence[int] | np.ndarray) -> 'CameraPath':
+        """The path of a video made of these frames, in rising order."""
         path = CameraPath(size=self.size)
-        for frame in range(0, len(self), step):
-            before = max(frame - step, 0)
+        for before, frame in pairwise([*numbers[:1], *numbers]):
             _, gaps, cuts = self.steps(before + 1, frame + 1)
             path.append(None if gaps.any() else self.between(before, frame), bool(cuts.any()))
         return path
@@ -103,4 +103,6 @@ class CameraPath:
 
 
 def _unknown(count: int) -> CameraSteps:
-    return CameraSteps(np.eye(3)[None].repeat(count, 0), np.ones(count, bool), np.zeros(count, bool))
+    return CameraSteps(
+        np.eye(3)[None].repeat(count, 0), np.ones(count, bool), np.zeros(count, bool)
+    )

@@ -12,7 +12,8 @@ from mmengine.dataset import Compose
 
 from radnet_mm.datasets.transforms.decode import source_in
 from radnet_mm.datasets.transforms.modality import Modality, resized_flow, stack_channels
-from radnet_mm.motion.shake import ShakenVideo, seed_of, strength_value
+from radnet_mm.formats.shakes import read_shake
+from radnet_mm.motion.shake import ShakenVideo, seed_of
 from radnet_mm.registry import TRANSFORMS
 from radnet_mm.structures import VideoTubes
 from radnet_mm.video import VideoSource
@@ -110,8 +111,9 @@ class StreamVideo(BaseTransform):
         transforms: Applied to each frame and flow image, such as `mmaction.Resize`. They must
             keep the whole picture, because boxes are scaled back by the ratio of the sizes.
         modality, flow_method, flow_len: As in `DecodeClip`.
-        shake: Strength of synthetic shake, which moves `gt_tubes` too. A video's camera path
-            depends only on its name and `shake_seed`, and is that of the `shake` command.
+        shake: A strength of synthetic shake, or a camera path or video whose shake to replay. It
+            moves `gt_tubes` too. A video's camera path depends only on its name and `shake_seed`,
+            and is that of the `shake` command.
     """
 
     def __init__(
@@ -125,7 +127,7 @@ class StreamVideo(BaseTransform):
     ) -> None:
         self.transforms = Compose(transforms)
         self.modality = Modality(modality, flow_method, flow_len)
-        self.shake, self.shake_seed = strength_value(shake or 0), shake_seed
+        self.shake, self.shake_seed = read_shake(shake or 0), shake_seed
 
     def transform(self, results: dict) -> dict:
         video, truth = source_in(results), results.get('gt_tubes')

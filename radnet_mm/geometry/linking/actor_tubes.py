@@ -8,8 +8,7 @@ import numpy as np
 from radnet_mm.geometry.camera_boxes import extend_steadily, fill_steadily
 from radnet_mm.geometry.jit import kernel
 from radnet_mm.geometry.linking.tubelets import LinkSettings
-from radnet_mm.structures import Tube
-from radnet_mm.structures.camera_path import CameraPath
+from radnet_mm.structures import CameraPath, Tube
 
 # Tubelets become frames this many at a time, so that an actor who stays holds little but boxes.
 _BATCH = 32
@@ -36,7 +35,9 @@ class ActorTubes:
         earliest: No tube begins before this frame.
     """
 
-    def __init__(self, actor: int, actions: LinkSettings, camera: CameraPath, earliest: int) -> None:
+    def __init__(
+        self, actor: int, actions: LinkSettings, camera: CameraPath, earliest: int
+    ) -> None:
         self.num_hits = 0
         self._actor, self._actions, self._camera, self._earliest = actor, actions, camera, earliest
         self._hits: list[Hits] = []

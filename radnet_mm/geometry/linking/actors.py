@@ -12,8 +12,7 @@ from radnet_mm.errors import InputError
 from radnet_mm.geometry.linking.actor_tubes import ActorTubes, Hits
 from radnet_mm.geometry.linking.association import TRACK, Rules, associate, merge_duplicates
 from radnet_mm.geometry.linking.tubelets import LinkSettings
-from radnet_mm.structures import Tube
-from radnet_mm.structures.camera_path import CameraPath
+from radnet_mm.structures import CameraPath, Tube
 
 _USUAL_FPS = 30.0
 _NEVER = 2**62
@@ -68,7 +67,11 @@ class ActorLinkSettings:
         return self.actions.is_idle(score, best)
 
     def start(
-        self, num_classes: int, span: int, fps: float | None = None, camera: CameraPath | None = None
+        self,
+        num_classes: int,
+        span: int,
+        fps: float | None = None,
+        camera: CameraPath | None = None,
     ) -> 'OnlineActorLinker':
         """A linker for one video whose tubelets cover `span` consecutive frames.
 
@@ -83,7 +86,12 @@ class OnlineActorLinker:
     """Follows one video's actors. It keeps only the live ones, and returns each tube as it ends."""
 
     def __init__(
-        self, settings: ActorLinkSettings, num_classes: int, span: int, fps: float, camera: CameraPath
+        self,
+        settings: ActorLinkSettings,
+        num_classes: int,
+        span: int,
+        fps: float,
+        camera: CameraPath,
     ) -> None:
         self._settings, self._num_classes, self._camera = settings, num_classes, camera
         self._rules = Rules(
@@ -221,7 +229,9 @@ def track_actors(
     if camera is not None and not isinstance(camera, CameraPath):
         camera = CameraPath(camera)
     if camera is not None and len(camera) < num_frames:
-        raise InputError(f'The camera has {len(camera)} matrices; give one for each of {num_frames} frames')
+        raise InputError(
+            f'The camera has {len(camera)} matrices; give one for each of {num_frames} frames'
+        )
     frames, labels = rows[:, 0].astype(np.int64), rows[:, 1].astype(np.int64)
     distances = np.diff(frames)
     if len(distances := np.sort(distances[distances > 0])) > 1:
@@ -257,5 +267,7 @@ def _checked_detections(detections: ArrayLike, num_frames: int) -> np.ndarray:
         ((scores >= 0) & (scores <= 1), 'a score is from 0 to 1'),
     ):
         if not holds.all():
-            raise InputError(f'Detection {holds.argmin()} is {rows[holds.argmin()].tolist()}; {rule}')
+            raise InputError(
+                f'Detection {holds.argmin()} is {rows[holds.argmin()].tolist()}; {rule}'
+            )
     return rows if (np.diff(frames) >= 0).all() else rows[frames.argsort(kind='stable')]

@@ -120,7 +120,9 @@ def associate(
             overlap = 0.0
             for other in range(first, stop):
                 if actors[other] >= 0:
-                    overlap = max(overlap, corner_iou(corners(boxes, row), corners(boxes, other), 1.0))
+                    overlap = max(
+                        overlap, corner_iou(corners(boxes, row), corners(boxes, other), 1.0)
+                    )
             if overlap <= rules.max_start_overlap:
                 track = tracks[live]
                 begin(track, centred(boxes, row), scores[row])

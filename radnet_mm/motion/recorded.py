@@ -1,0 +1,51 @@
+"""The shake in a real camera's path, ready to be replayed on other video."""
+
+import hashlib
+
+import numpy as np
+
+from radnet_mm.errors import InputError
+from radnet_mm.structures import CameraPath
+
+#: Width and height of the frames of a path that does not state them.
+ASSUMED_SIZE = (640, 480)
+# Of a Gaussian. It parts pans from shake at about the slowest sway of synthetic shake.
+_PAN_FRAMES = 15
+
+
+class RecordedShake:
+    """A path without its pans and slow zooms, which would carry a picture out of view."""
+
+    def __init__(self, path: CameraPath) -> None:
+        matrices, gaps, _ = path.steps()
+        if gaps[1:].all():
+            raise InputError("the camera's motion is not known between any two frames")
+        width, height = path.size or ASSUMED_SIZE
+        x, y, depth = (matrices @ [width / 2, height / 2, 1]).T
+        shifts = ((x + 1j * y) / depth - complex(width, height) / 2) / max(width, height)
+        (a, b), (c, d) = matrices[:, :2, :2].transpose(1, 2, 0)
+        turns = np.log((a + d + 1j * (c - b)) / (2 * depth))
+        poses = np.cumsum([shifts.real, shifts.imag, turns.imag, turns.real], axis=1)
+
+        reach = 3 * _PAN_FRAMES
+        weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / _PAN_FRAMES) ** 2)
+        # An odd reflection continues a pan beyond both ends.
+        padded = np.pad(poses, ((0, 0), (reach, reach)), 'reflect', reflect_type='odd')
+        self._poses = poses - [np.convolve(row, weights / weights.sum(), 'valid') for row in padded]
+
+    def __repr__(self) -> str:
+        """It stands for the content, by which a stopped run knows whether it may continue."""
+        return f'RecordedShake({hashlib.sha256(self._poses.tobytes()).hexdigest()[:16]})'
+
+    def poses(self, times: np.ndarray, start: float) -> np.ndarray:
+        """(4, T) x and y as fractions of the longer side, roll and the zoom's logarithm.
+
+        Args:
+            times: (T,) in frames. Past its end the path runs backwards, and so on.
+            start: Where in the path time 0 is, from 0 to 1.
+        """
+        last = self._poses.shape[1] - 1
+        folded = last - np.abs((times + round(start * last)) % (2 * last) - last)
+        before = np.minimum(folded.astype(int), last - 1)
+        low, high = self._poses[:, before], self._poses[:, before + 1]
+        return low + (folded - before) * (high - low)
