@@ -1,4 +1,4 @@
-"""The actor linker against BoT-SORT on MOT17's moving sequences. It needs `pip install trackers`."""
+"""The actor linker against BoT-SORT on MOT17's moving sequences. It needs `trackers`."""
 
 import configparser
 from collections import defaultdict

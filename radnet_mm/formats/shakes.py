@@ -23,5 +23,5 @@ def read_shake(shake: float | PathLike) -> float | RecordedShake:
             raise InputError(f'{error}; nor is there such a camera path or video') from None
     with located(file):
         if file.suffix.lower() in _PATH_SUFFIXES:
-            return RecordedShake(read_camera_path(file))
-        return RecordedShake(EstimatorSettings().measure(open_video(file).frames()))
+            return RecordedShake.of(read_camera_path(file))
+        return RecordedShake.of(EstimatorSettings().measure(open_video(file).frames()))

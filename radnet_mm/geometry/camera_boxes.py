@@ -62,7 +62,7 @@ def fill_steadily(boxes: np.ndarray, is_known: np.ndarray, matrices: np.ndarray)
 
 @kernel
 def extend_steadily(boxes: np.ndarray, start: int, stop: int, matrices: np.ndarray) -> None:
-    """Carry the (T, 4) corners on frames `start` to `stop` on to both ends, at their own velocity."""
+    """Carry (T, 4) corners, known from `start` to `stop`, on to both ends at their own velocity."""
     for edge, direction, count in ((start, -1, start), (stop - 1, 1, len(boxes) - stop)):
         box, own_x, own_y = centred(boxes, edge), 0.0, 0.0
         if stop - start > 1:

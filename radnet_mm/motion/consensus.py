@@ -3,50 +3,69 @@
 Points are complex numbers, so that such a motion is `turn * point + shift`.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from radnet_mm.geometry.jit import kernel
 
 # The same pairs for every frame, so that no result depends on a random state.
-_PAIRS = np.random.RandomState(0).rand(64, 2)
-_REFITS = 4
+_PAIRS = np.random.RandomState(0).rand(32, 2)
+_ROUNDS, _REFITS = 2, 3
 #: No camera rolls or zooms by more from one frame to the next, in radians or as a fraction.
 MAX_TURN = 0.25
 
 
-@kernel
-def agreed_motion(
-    points: np.ndarray, moved: np.ndarray, gradients: np.ndarray, tolerance: float
-) -> tuple[complex, complex, np.ndarray]:
-    """RANSAC that weighs a motion's supporters by the area they spread over, then least squares.
+class Matches(NamedTuple):
+    """N patches, two or more."""
 
-    An actor, a bonnet or a logo may have more patches than the background, but close together.
+    points: np.ndarray  # (N,) complex pixels in the first frame
+    moved: np.ndarray  # (N,) and in the second
+    gradients: np.ndarray  # (N, 3) xx, xy, yy; an error along an edge does not count
+    votes: np.ndarray  # (N,) how much each one counts, negative in the frame's left half
+
+
+@kernel
+def agreed_motion(matches: Matches, tolerance: float) -> tuple[complex, complex, np.ndarray]:
+    """RANSAC by the patches' votes, then least squares.
 
     Args:
-        points, moved: (N,) complex pixels, before and after; two or more.
-        gradients: (N, 3) xx, xy, yy. An error along an edge does not count.
         tolerance: The error in pixels from which a patch disagrees.
 
     Returns:
         The turn, the shift, and (N,) how well each patch agrees, from 0 to 1.
     """
-    weights = np.empty(len(points))
-    turn, shift = 1 + 0j, 0j
-    best = _support(points, moved, gradients, tolerance, turn, shift, weights)
-    for pair in range(len(_PAIRS)):
-        a, b = int(_PAIRS[pair, 0] * len(points)), int(_PAIRS[pair, 1] * len(points))
-        if points[a] == points[b]:
-            continue
-        new_turn = (moved[a] - moved[b]) / (points[a] - points[b])
-        new_shift = moved[a] - new_turn * points[a]
-        if abs(new_turn - 1) < MAX_TURN:
-            support = _support(points, moved, gradients, tolerance, new_turn, new_shift, weights)
-            if support > best:
-                best, turn, shift = support, new_turn, new_shift
-    for _ in range(_REFITS):
-        _support(points, moved, gradients, tolerance, turn, shift, weights)
-        turn, shift = _refit(points, moved, gradients, weights, turn, shift)
-    return turn, shift, weights
+    points, moved, count = matches.points, matches.moved, len(matches.points)
+    weights, best_weights, pool = np.zeros(count), np.zeros(count), np.arange(count)
+    best, best_turn, best_shift = -1.0, 1 + 0j, 0j
+    # A later round draws from the patches that are not yet explained, so that a minority is heard.
+    for attempt in range(_ROUNDS):
+        turn, shift = 1 + 0j, 0j
+        most = 0.0 if attempt else _support(matches, tolerance, turn, shift, weights)
+        for pair in range(len(_PAIRS)):
+            a, b = pool[int(_PAIRS[pair, 0] * count)], pool[int(_PAIRS[pair, 1] * count)]
+            if points[a] == points[b]:
+                continue
+            new_turn = (moved[a] - moved[b]) / (points[a] - points[b])
+            new_shift = moved[a] - new_turn * points[a]
+            if abs(new_turn - 1) < MAX_TURN:
+                support = _support(matches, tolerance, new_turn, new_shift, weights)
+                if support > most:
+                    most, turn, shift = support, new_turn, new_shift
+        for refit in range(_REFITS + 1):
+            if refit:
+                turn, shift = _refit(matches, weights, turn, shift)
+            most = _support(matches, tolerance, turn, shift, weights)
+        pooled, count = count, 0
+        for index in range(pooled):
+            pool[count] = pool[index]
+            count += weights[pool[index]] < 0.25
+        if most > best:
+            best, best_turn, best_shift = most, turn, shift
+            weights, best_weights = best_weights, weights
+        if count < 4:
+            break
+    return best_turn, best_shift, best_weights
 
 
 @kernel
@@ -65,36 +84,27 @@ def spread(points: np.ndarray, weights: np.ndarray) -> tuple[float, float, float
 
 @kernel
 def _support(
-    points: np.ndarray,
-    moved: np.ndarray,
-    gradients: np.ndarray,
-    tolerance: float,
-    turn: complex,
-    shift: complex,
-    weights: np.ndarray,
+    matches: Matches, tolerance: float, turn: complex, shift: complex, weights: np.ndarray
 ) -> float:
-    """Fill in Tukey's `weights`, and return their sum times the area that they cover."""
-    total, scale = 0.0, 1 / tolerance**2
+    """Fill in Tukey's `weights`, and count the votes. Those from both halves count for most."""
+    points, moved, gradients, votes = matches
+    left, right, scale = 0.0, 0.0, 1 / tolerance**2
     for n in range(len(points)):
         error = moved[n] - turn * points[n] - shift
         x, y = error.real, error.imag
         squared = gradients[n, 0] * x * x + 2 * gradients[n, 1] * x * y + gradients[n, 2] * y * y
         weights[n] = max(1 - squared * scale, 0.0) ** 2
-        total += weights[n]
-    return total * spread(points, weights)[2]
+        left += weights[n] * max(-votes[n], 0.0)
+        right += weights[n] * max(votes[n], 0.0)
+    return np.sqrt(left) + np.sqrt(right)
 
 
 @kernel
 def _refit(
-    points: np.ndarray,
-    moved: np.ndarray,
-    gradients: np.ndarray,
-    weights: np.ndarray,
-    turn: complex,
-    shift: complex,
+    matches: Matches, weights: np.ndarray, turn: complex, shift: complex
 ) -> tuple[complex, complex]:
     """Weighted least squares in the four real numbers of the motion."""
-    system = np.zeros((4, 5))
+    (points, moved, gradients, _), system = matches, np.zeros((4, 5))
     for n in range(len(points)):
         x, y, error = points[n].real, points[n].imag, moved[n] - turn * points[n] - shift
         across, down = (x, -y, 1.0, 0.0, error.real), (y, x, 0.0, 1.0, error.imag)

@@ -26,7 +26,7 @@ class EstimatorSettings:
     """
 
     min_motion: float = 0.4
-    cut_likeness: float = 0.35
+    cut_likeness: float = 0.4
 
     def start(self, width: int, height: int) -> 'CameraTracker':
         """Begin on a video of this size in pixels."""
@@ -42,7 +42,7 @@ class EstimatorSettings:
 
 
 class CameraTracker:
-    """Follows one video's camera. It holds one small frame, and the `path` so far."""
+    """Follows one video's camera. It holds two small frames, and the `path` so far."""
 
     def __init__(self, settings: EstimatorSettings, width: int, height: int) -> None:
         self.path = CameraPath(size=(width, height))
@@ -51,7 +51,8 @@ class CameraTracker:
             width * height / math.prod(REFERENCE_SIZE)
         )
         self._reference: Thumbnail | None = None
-        self._held, self._likeness = 0, 1.0
+        self._earlier: Thumbnail | None = None
+        self._held = 0
 
     def push(self, frame: np.ndarray) -> None:
         """Add the next (H, W, 3) uint8 RGB frame to the path."""
@@ -67,11 +68,10 @@ class CameraTracker:
             self._reference = reference if picture.is_blank else picture
             return
         matrix = register(reference, picture)
-        # An actor close to the lens changes the picture as much as a cut, but not all at once.
-        before = self._likeness
-        self._likeness = 1.0 if matrix is not None else max(likeness(reference, picture), 0)
         if matrix is None:
-            self.path.append(None, cut=self._likeness < self._cut_likeness * before)
+            # An actor close to the lens changes the picture as much as a cut, but not all at once.
+            before = likeness(self._earlier, reference) if self._earlier else 1.0
+            self.path.append(None, cut=likeness(reference, picture) < self._cut_likeness * before)
         elif corner_travel(matrix[:2] - np.eye(2, 3), *self._size).max() >= self._min_motion:
             self.path.append(matrix)
         else:
@@ -79,4 +79,4 @@ class CameraTracker:
             self._held += 1
             if self._held < _HELD_FRAMES:
                 return
-        self._reference, self._held = picture, 0
+        self._earlier, self._reference, self._held = reference, picture, 0

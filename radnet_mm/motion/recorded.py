@@ -1,6 +1,6 @@
 """The shake in a real camera's path, ready to be replayed on other video."""
 
-import hashlib
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,10 +13,18 @@ ASSUMED_SIZE = (640, 480)
 _PAN_FRAMES = 15
 
 
+@dataclass(frozen=True, eq=False)
 class RecordedShake:
-    """A path without its pans and slow zooms, which would carry a picture out of view."""
+    """A path without its pans and slow zooms, which would carry a picture out of view.
 
-    def __init__(self, path: CameraPath) -> None:
+    Attributes:
+        poses: (4, T) x and y as fractions of the longer side, roll, and the zoom's logarithm.
+    """
+
+    poses: np.ndarray
+
+    @classmethod
+    def of(cls, path: CameraPath) -> 'RecordedShake':
         matrices, gaps, _ = path.steps()
         if gaps[1:].all():
             raise InputError("the camera's motion is not known between any two frames")
@@ -31,21 +39,17 @@ class RecordedShake:
         weights = np.exp(-0.5 * (np.arange(-reach, reach + 1) / _PAN_FRAMES) ** 2)
         # An odd reflection continues a pan beyond both ends.
         padded = np.pad(poses, ((0, 0), (reach, reach)), 'reflect', reflect_type='odd')
-        self._poses = poses - [np.convolve(row, weights / weights.sum(), 'valid') for row in padded]
+        return cls(poses - [np.convolve(row, weights / weights.sum(), 'valid') for row in padded])
 
-    def __repr__(self) -> str:
-        """It stands for the content, by which a stopped run knows whether it may continue."""
-        return f'RecordedShake({hashlib.sha256(self._poses.tobytes()).hexdigest()[:16]})'
-
-    def poses(self, times: np.ndarray, start: float) -> np.ndarray:
-        """(4, T) x and y as fractions of the longer side, roll and the zoom's logarithm.
+    def at(self, times: np.ndarray, start: float) -> np.ndarray:
+        """The (4, N) poses at any times.
 
         Args:
-            times: (T,) in frames. Past its end the path runs backwards, and so on.
+            times: (N,) in frames. Past its end the path runs backwards, and so on.
             start: Where in the path time 0 is, from 0 to 1.
         """
-        last = self._poses.shape[1] - 1
+        last = self.poses.shape[1] - 1
         folded = last - np.abs((times + round(start * last)) % (2 * last) - last)
         before = np.minimum(folded.astype(int), last - 1)
-        low, high = self._poses[:, before], self._poses[:, before + 1]
+        low, high = self.poses[:, before], self.poses[:, before + 1]
         return low + (folded - before) * (high - low)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from radnet_mm.motion.consensus import MAX_TURN, agreed_motion, spread
+from radnet_mm.motion.consensus import MAX_TURN, Matches, agreed_motion, spread
 from radnet_mm.motion.patches import REACH, SIDE, align_patches, search_patches
 
 #: Settings and ranks are in pixels of the frame scaled to this area, so any size compares.
@@ -96,11 +96,14 @@ def register(
 
 
 def likeness(first: Thumbnail, second: Thumbnail) -> float:
-    """The best correlation of two frames' coarse detail under any shift."""
+    """From 0 to 1: the best correlation of two frames' coarse detail under any shift."""
     bars = _shared_bars(first, second)
-    before, after = (each.levels(bars).detail[SIDE:-SIDE, SIDE:-SIDE] for each in (first, second))
+    # Clipped, so that the sharp edges of a logo weigh no more than the scene.
+    before, after = (
+        each.levels(bars).detail[SIDE:-SIDE, SIDE:-SIDE].clip(-0.5, 0.5) for each in (first, second)
+    )
     inner = before[REACH:-REACH, REACH:-REACH]
-    return float(cv2.matchTemplate(after, inner, cv2.TM_CCOEFF_NORMED).max())
+    return float(cv2.matchTemplate(after, inner, cv2.TM_CCOEFF_NORMED).max(initial=0))
 
 
 def _fit(
@@ -113,7 +116,8 @@ def _fit(
         return None
     points = (centres + 0.5).view(complex)[matched, 0]
     moved = points + shifts.view(complex)[matched, 0]
-    turn, shift, weights = agreed_motion(points, moved, quality[matched, 1:], tolerance)
+    matches = Matches(points, moved, quality[matched, 1:], _votes(points, first.shape))
+    turn, shift, weights = agreed_motion(matches, tolerance)
     width, _, area = spread(points, weights)
     if not (
         weights.sum() >= _MIN_AGREEING
@@ -124,6 +128,12 @@ def _fit(
         return None
     rows = [turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag], [0, 0, 1]
     return np.array(rows)
+
+
+def _votes(points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The background shows at the sides. An actor stands in the middle, and a bonnet lies below."""
+    across, down = 2 * points.real / shape[1] - 1, points.imag / shape[0]
+    return np.copysign(0.025 + (across**2) ** 2, across) * (1 - 0.85 * down**2)
 
 
 def _grid(shape: tuple[int, ...], count: int, unit: int, mask: np.ndarray | None) -> np.ndarray:

@@ -75,7 +75,7 @@ class Shake:
     def matrices(self, times: np.ndarray) -> np.ndarray:
         """(T, 3, 3) maps from steady to shaken box coordinates, at (T,) times in frames."""
         if self._recorded:
-            x, y, roll, zoom = self._recorded.poses(times, self._start)
+            x, y, roll, zoom = self._recorded.at(times, self._start)
             side = max(self.width, self.height)
         else:
             angles = 2 * np.pi * np.multiply.outer(times, self._frequencies) + self._phases

@@ -59,6 +59,10 @@ class CameraPath:
     def __len__(self) -> int:
         return self._length
 
+    def __bool__(self) -> bool:
+        """A path that has no frames yet is still a path."""
+        return True
+
     def append(self, matrix: np.ndarray | None, cut: bool = False) -> None:
         """Add a frame with its (3, 3) matrix, or with None for a gap or a cut."""
         frame = self._length

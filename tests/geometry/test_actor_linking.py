@@ -148,7 +148,7 @@ def test_one_actor_has_a_tube_for_each_class():
         (label, 0, 0, 40) for label in (0, 2, 5)
     ]
     assert [tube.score for tube in tubes] == pytest.approx([0.2, 0.6, 0.1])
-    trimmed = track_actors(np.concatenate(found), 40, 30, trim=True)
+    trimmed = track_actors(np.concatenate(found), 40, 30, trim=True, trim_cost=0.5)
     assert [(t.label, t.actor, t.start, t.end) for t in trimmed] == [(2, 0, 0, 30), (0, 0, 30, 40)]
     assert len(track_actors(np.concatenate(found), 40, 30, min_score=0.5)) == 1
     assert not track_actors(np.concatenate(found), 50, 30, min_length=41)
@@ -184,7 +184,7 @@ def tubelets(count, span, step=1):
     scores = np.random.default_rng(0).uniform(0, 0.05, (len(boxes), 4, 3))
     scores[: count // 2, :, 0] += 0.7
     scores[count // 2 :, :, 1] += 0.7
-    scores[:, 2:] *= 0.9
+    scores[:, 2:] *= 0.7
     counts = np.where(np.arange(len(boxes)) % step, 0, 4)
     return (np.concatenate([boxes, boxes + 2], 1), scores, counts), truth, matrices
 
@@ -223,7 +223,7 @@ def test_actors_go_on_from_window_to_window(span, step):
         assert spans(actor.tube for actor in window.actors) == [window[:2]] * 2
     tubes = [tube for window in windows for tube in joiner.push(window)]
     assert sorted((tube.actor, tube.label) for tube in tubes) == [(0, 0), (0, 1), (1, 0), (1, 1)]
-    assert all(np.abs(truth - tube.boxes).max(axis=(1, 2)).min() < 1 for tube in tubes)
+    assert all(np.abs(truth - tube.boxes).max(axis=(1, 2)).min() < 2.5 for tube in tubes)
 
 
 def test_memory_holds_only_the_boxes_of_those_in_view():

@@ -82,7 +82,7 @@ def test_a_pan_too_slow_for_one_frame_adds_up():
 
 def test_an_actor_who_covers_more_than_the_background():
     frames, truth = filmed('medium')
-    matrices, gaps, _ = measured(with_actor(frames, 200, 210))
+    matrices, gaps, _ = measured(with_actor(frames, 190, 210))
     assert not gaps.any() and errors(matrices, truth).max() < 1
 
 

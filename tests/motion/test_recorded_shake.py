@@ -25,7 +25,7 @@ def swaying(reach=20, pan=0, size=(640, 480), count=101):
 
 @pytest.mark.parametrize(('size', 'reach'), [((640, 360), 10), ((1280, 720), 5), (None, 10)])
 def test_shake_is_scaled_to_the_frame_and_a_pan_is_left_out(size, reach):
-    shake = Shake(RecordedShake(swaying(pan=30, size=size)), 3, 320, 240)
+    shake = Shake(RecordedShake.of(swaying(pan=30, size=size)), 3, 320, 240)
     matrices = shake.matrices(np.arange(1000))
     assert matrices[:, 0, 2].std() == pytest.approx(reach / np.sqrt(2), rel=0.03)
     assert np.abs(np.diff(matrices[:, 0, 2])).max() < 0.63 * reach  # No jump where it turns round.
@@ -35,7 +35,7 @@ def test_shake_is_scaled_to_the_frame_and_a_pan_is_left_out(size, reach):
 def test_a_video_lends_its_shake(tmp_path):
     real, times = Shake('medium', 1, 320, 240), np.arange(40)
     write_video(tmp_path / 'v.mp4', [real.frame(texture(320, 240, grain=10), t) for t in times], 25)
-    x, y, roll, zoom = read_shake(tmp_path / 'v.mp4').poses(times, 0)
+    x, y, roll, zoom = read_shake(tmp_path / 'v.mp4').poses
     poses = real.matrices(times)
     turns = np.log(poses[:, 0, 0] + 1j * poses[:, 1, 0])
     truth = [*(poses[:, :2] @ [160, 120, 1]).T / 320, turns.imag, turns.real]
@@ -45,7 +45,7 @@ def test_a_video_lends_its_shake(tmp_path):
 
 def test_recorded_shake_blurs():
     picture = texture(320, 240, grain=3)
-    fast, still = (Shake(RecordedShake(swaying(reach)), 0, 320, 240) for reach in (60, 0))
+    fast, still = (Shake(RecordedShake.of(swaying(reach)), 0, 320, 240) for reach in (60, 0))
     assert (still.frame(picture, 4) == picture).all()
     edges = [np.diff(fast.frame(picture, t).astype(int), axis=1).std() for t in range(10)]
     assert min(edges) < np.diff(picture.astype(int), axis=1).std() / 2
@@ -81,7 +81,7 @@ def test_training_testing_and_the_command_replay_a_file(tmp_path):
     dataset = TubeDataset(**data, pipeline=pipeline, frame_interval=3)
     tubelets = [dataset[2]['data_samples'].gt_instances.tubelets[0].numpy() for _ in range(20)]
     moves = np.abs(np.diff(tubelets, axis=1))[:, 0]
-    assert (moves[:, 0] > 0).all() and 0.2 < (moves[:, 1] < 1e-3).mean() < 0.8
+    assert np.median(moves[:, 0]) > 3 and 0.2 < (moves[:, 1] < 1e-3).mean() < 0.8
 
 
 def test_what_is_no_shake(tmp_path):

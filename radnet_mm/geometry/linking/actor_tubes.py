@@ -57,7 +57,7 @@ class ActorTubes:
         return self._settle(int(self._hits[-1].starts[-1]))
 
     def finish(self, stop: int, resume: int) -> list[Tube]:
-        """End the tubes before frame `stop`. If more tubelets follow, new ones begin at `resume`."""
+        """End the tubes before frame `stop`. Those of later tubelets begin at `resume`."""
         tubes = self._settle(stop) if self._num_waiting else []
         tubes += self._piece.finish(stop) if self._piece else []
         self._piece, self._num_waiting, self._earliest = None, 0, resume

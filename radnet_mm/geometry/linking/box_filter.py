@@ -4,7 +4,7 @@ Each of a box's centre x, y, width and height has a Kalman filter of three numbe
 actor's own velocity, and the gain with which the camera's motion shows in it. The gain starts at 1.
 It falls towards 0 for an actor whom the camera follows, and rises for one who is near.
 
-The constants were fitted on the first halves of MOT17 and on JHMDB's and UCF101-24's training tubes.
+The constants were fitted on MOT17's first halves, and on training tubes of JHMDB and UCF101-24.
 """
 
 from typing import Any
