@@ -4,6 +4,9 @@ import numpy as np
 
 from radnet_mm.geometry.jit import kernel
 
+#: Of a box's side. A larger jump is the actor's own, not the detector's noise.
+MAX_SMOOTHING = 0.1
+
 
 @kernel
 def carry_box(matrices: np.ndarray, index: int, box: tuple) -> tuple:
@@ -80,3 +83,40 @@ def extend_steadily(boxes: np.ndarray, start: int, stop: int, matrices: np.ndarr
             box = x, y, width, height
             for side, value in enumerate(cornered(box)):
                 boxes[frame, side] = value
+
+
+@kernel
+def smooth_steadily(
+    boxes: np.ndarray, is_used: np.ndarray, reach: int, matrices: np.ndarray, gaps: np.ndarray
+) -> None:
+    """Move (T, 4) corners onto lines that are fitted to their neighbours, in the world.
+
+    Args:
+        is_used: (T,) which boxes move and are fitted. The others only follow the camera.
+        reach: In frames, each way. It ends at a gap, where shake could not be told from noise.
+    """
+    given, shifts = boxes.copy(), np.zeros(boxes.shape)
+    for frame in range(1, len(boxes)):
+        carried = cornered(carry_box(matrices, frame, centred(given, frame - 1)))
+        for side in range(4):
+            shifts[frame, side] = carried[side] - given[frame - 1, side]
+    for frame in range(len(boxes)):
+        for side in range(4 if is_used[frame] else 0):
+            # Weighted sums of 1, t, t t, y and t y, where y is the actor's own motion by time t.
+            total, t, tt, y, ty = reach + 1.0, 0.0, 0.0, 0.0, 0.0
+            for direction in (-1, 1):
+                still = given[frame, side]
+                for distance in range(1, reach + 1):
+                    time = direction * distance
+                    other, step = frame + time, frame + time + (direction < 0)
+                    if not 0 <= other < len(boxes) or gaps[step]:
+                        break
+                    still += direction * shifts[step, side]
+                    weight = (reach + 1 - distance) * is_used[other]
+                    own = given[other, side] - still
+                    total, t, tt = total + weight, t + weight * time, tt + weight * time * time
+                    y, ty = y + weight * own, ty + weight * own * time
+            if tt:
+                most = MAX_SMOOTHING * abs(given[frame, side % 2 + 2] - given[frame, side % 2])
+                change = (tt * y - t * ty) / (total * tt - t * t)
+                boxes[frame, side] += min(max(change, -most), most)

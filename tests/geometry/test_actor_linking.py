@@ -72,7 +72,7 @@ def test_matching_is_optimal():
 def test_equals_the_plain_form(seed, step):
     found, camera = street(seed, step)
     expected = follow(found, 25, camera, ActorLinkSettings())
-    tubes = track_actors(found, len(camera), 25, camera)
+    tubes = track_actors(found, len(camera), 25, camera, smoothing_seconds=0)
     assert [tube.actor for tube in tubes] == list(expected) and len(tubes) >= 10
     for tube in tubes:
         frames, boxes = zip(*sorted(expected[tube.actor].items()))
@@ -87,6 +87,16 @@ def test_sparse_boxes_are_filled_in_as_the_camera_shook():
     np.testing.assert_allclose(tube.boxes, truth, atol=2.5)
 
 
+def test_a_detectors_jitter_is_smoothed_but_shake_is_not():
+    truth, camera = shaken(walking(90, box=BOX + 150))
+    found = rows(truth + np.random.default_rng(0).normal(0, 1.5, truth.shape))
+    (tube,) = track_actors(found, 90, 30, camera)
+    assert (tube.boxes - truth).std() < 0.8
+    still = rows(walking(90) + found[:, 3:] - truth)
+    (blind,) = track_actors(still, 90, 30)
+    np.testing.assert_allclose(blind.boxes, still[:, 3:], atol=1e-4)
+
+
 @pytest.mark.parametrize('step', [1, 8])
 def test_a_camera_that_follows_its_actor(step):
     camera = shifting(-np.minimum(np.arange(120) / 3, 15) * np.where(np.arange(120) < 80, 1, 0.3))
@@ -95,7 +105,7 @@ def test_a_camera_that_follows_its_actor(step):
     found = np.concatenate([rows(walking(120, 0), frames), rows(passer, frames[frames < 56])])
     followed, passed = track_actors(found, 120, 30, camera)
     assert spans([followed]) == [(0, 120)]
-    np.testing.assert_allclose(followed.boxes[frames], walking(len(frames), 0))
+    np.testing.assert_allclose(followed.boxes[frames], walking(len(frames), 0), atol=3)
     np.testing.assert_allclose(passed.boxes[:49], passer[:49], atol=0.01)
 
 

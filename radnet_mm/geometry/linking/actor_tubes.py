@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from radnet_mm.geometry.camera_boxes import extend_steadily, fill_steadily
+from radnet_mm.geometry.camera_boxes import extend_steadily, fill_steadily, smooth_steadily
 from radnet_mm.geometry.jit import kernel
 from radnet_mm.geometry.linking.tubelets import LinkSettings
 from radnet_mm.structures import CameraPath, Tube
@@ -32,13 +32,14 @@ class ActorTubes:
 
     Args:
         actions: What a tube must reach, and how it is trimmed.
+        smoothing: How many frames each way a box is smoothed over.
         earliest: No tube begins before this frame.
     """
 
     def __init__(
-        self, actor: int, actions: LinkSettings, camera: CameraPath, earliest: int
+        self, actor: int, actions: LinkSettings, camera: CameraPath, smoothing: int, earliest: int
     ) -> None:
-        self.num_hits = 0
+        self.num_hits, self._smoothing = 0, smoothing
         self._actor, self._actions, self._camera, self._earliest = actor, actions, camera, earliest
         self._hits: list[Hits] = []
         self._num_waiting = 0
@@ -54,7 +55,7 @@ class ActorTubes:
         if self._num_waiting < _BATCH:
             return []
         self._num_waiting = 1
-        return self._settle(int(self._hits[-1].starts[-1]))
+        return self._settle(int(self._hits[-1].starts[-1]) - self._smoothing)
 
     def finish(self, stop: int, resume: int) -> list[Tube]:
         """End the tubes before frame `stop`. Those of later tubelets begin at `resume`."""
@@ -66,12 +67,14 @@ class ActorTubes:
     def _settle(self, stop: int) -> list[Tube]:
         hits = Hits(*map(np.concatenate, zip(*self._hits))) if self._hits[1:] else self._hits[0]
         span, skipped = hits.tubelets.shape[1], hits.skipped[:2].tolist()[-1]
-        # These are all that reach the frames from the last start but one.
-        self._hits = [hits.part(-span - 1)]
+        # These are all that bear on the frames that `advance` leaves.
+        self._hits = [hits.part(-span - 1 - 2 * self._smoothing)]
         first = max(int(hits.starts[0]) - skipped, 0)
         end = int(hits.starts[-1]) + span + int(hits.skipped[-1])
-        matrices, _, cuts = self._camera.steps(first, end + 1)
-        start, boxes, scores = _on_frames(*hits, matrices, cuts, first, self._earliest, stop)
+        steps = self._camera.steps(first, end + 1)
+        start, boxes, scores = _on_frames(
+            *hits, *steps, self._smoothing, first, self._earliest, stop
+        )
         if not len(boxes):
             return []
         self._earliest = start + len(boxes)
@@ -131,7 +134,9 @@ def _on_frames(
     scores: np.ndarray,
     skipped: np.ndarray,
     matrices: np.ndarray,
+    gaps: np.ndarray,
     cuts: np.ndarray,
+    smoothing: int,
     first: int,
     earliest: int,
     stop: int,
@@ -142,21 +147,23 @@ def _on_frames(
     to where it was not found, or to the end of the shot if that comes first.
 
     Args:
-        matrices, cuts: The camera's steps from frame `first`, for all frames within that reach.
+        matrices, gaps, cuts: The camera's steps from frame `first`, for all frames within that reach.
     """
     span, num_classes, length = tubelets.shape[1], scores.shape[1], len(cuts)
     boxes, means = np.zeros((length, 4)), np.zeros((length, num_classes))
-    counts = np.zeros(length)
+    counts, is_dense = np.zeros(length), np.full(length, False)
     for n in range(len(starts)):
         for k in range(span):
             frame = starts[n] - first + k
             counts[frame] += 1
+            is_dense[frame] = not skipped[n]
             for side in range(4):
                 boxes[frame, side] += (tubelets[n, k, side] - boxes[frame, side]) / counts[frame]
             for label in range(num_classes):
                 means[frame, label] += (scores[n, label] - means[frame, label]) / counts[frame]
     seen, unseen = starts[0] - first, starts[-1] - first + span
     fill_steadily(boxes, counts, matrices)
+    smooth_steadily(boxes, is_dense, smoothing, matrices, gaps)
     extend_steadily(boxes, seen, unseen, matrices)
     _fill_scores(means, counts)
 

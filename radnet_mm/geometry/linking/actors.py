@@ -32,6 +32,8 @@ class ActorLinkSettings:
         min_hits: A track is confirmed once it has had this many tubelets in a row.
         max_gap_seconds: How long a lost actor is remembered. Make it longer than the time from one
             frame with boxes to the next.
+        smoothing_seconds: Where the finder skips no frame and the camera's motion is known, a box
+            is smoothed with those this near. With 0, boxes stay as they were found.
         min_score, min_length: What a tube must reach. A shorter video lowers `min_length`.
         trim, trim_threshold, trim_cost, trim_fraction: As in `LinkSettings`.
     """
@@ -42,6 +44,7 @@ class ActorLinkSettings:
     max_start_overlap: float = 0.5
     min_hits: int = 2
     max_gap_seconds: float = 1.0
+    smoothing_seconds: float = 0.2
     min_score: float = LinkSettings.min_score
     min_length: int = 1
     trim: bool = False
@@ -50,7 +53,12 @@ class ActorLinkSettings:
     trim_fraction: float = LinkSettings.trim_fraction
 
     def __post_init__(self) -> None:
-        for name, least in (('min_hits', 1), ('max_gap_seconds', 0), ('min_length', 1)):
+        for name, least in (
+            ('min_hits', 1),
+            ('max_gap_seconds', 0),
+            ('smoothing_seconds', 0),
+            ('min_length', 1),
+        ):
             if not getattr(self, name) >= least:
                 raise InputError(
                     f"The linker's {name} is {getattr(self, name)}; use {least} or more"
@@ -103,6 +111,7 @@ class OnlineActorLinker:
             float(settings.max_start_overlap),
             int(settings.min_hits),
         )
+        self._smoothing = round(settings.smoothing_seconds * fps)
         self._tracks = np.empty(0, TRACK)
         self._actors: dict[int, ActorTubes] = {}
         self._next_actor = self._next_start = self._resume = 0
@@ -198,8 +207,8 @@ class OnlineActorLinker:
         for start, stop in pairwise([0, *changes, len(order)] if len(order) else []):
             number = int(actors[start])
             if number not in self._actors:
-                actions = self._settings.actions
-                self._actors[number] = ActorTubes(number, actions, self._camera, self._resume)
+                shared = self._settings.actions, self._camera, self._smoothing
+                self._actors[number] = ActorTubes(number, *shared, self._resume)
             self._actors[number].push(hits.part(start, stop))
 
 
