@@ -1,4 +1,4 @@
-"""The actor linker against BoT-SORT on MOT17's moving sequences. It needs `trackers`."""
+"""The actor linker on hand-held video and, if `trackers` is installed, against BoT-SORT."""
 
 import configparser
 from collections import defaultdict
@@ -11,10 +11,14 @@ import numpy as np
 
 from benchmarks._timing import row
 from benchmarks._tubes import cpu_seconds
+from radnet_mm.formats import read_tubes
 from radnet_mm.formats.camera_paths import read_camera_path
 from radnet_mm.geometry.interpolation import interpolate_boxes
 from radnet_mm.geometry.linking import track_actors
+from radnet_mm.geometry.overlaps import PackedTubes, tube_iou
+from radnet_mm.motion.estimator import EstimatorSettings
 from radnet_mm.structures import CameraPath, Tube
+from radnet_mm.video import open_video
 
 _MOVING = ('05', '10', '11', '13')
 _TARGETS = {1: 67, 6: 62}  # HOTA, with boxes on every nth frame.
@@ -122,8 +126,26 @@ def compare(halves: list[Half], step: int) -> list[dict]:
     ]
 
 
+def _one_actor(file: Path, truth: Tube) -> dict:
+    """How well the true boxes of every eighth frame give back the rest."""
+    video, seen = open_video(file), np.arange(0, len(truth.boxes), 8)
+    camera = EstimatorSettings().measure(video.frames())
+    detections = np.column_stack([truth.start + seen, 0 * seen, 0 * seen + 0.9, truth.boxes[seen]])
+    overlaps = []
+    for path in (camera, None):
+        tubes = track_actors(detections, len(camera), video.fps, path)
+        packed = PackedTubes.from_tubes([truth, *tubes])
+        overlaps.append(max(tube_iou(packed, 0, packed, n + 1, 1.0, 1) for n in range(len(tubes))))
+    return row(file.stem, overlaps[0], 'tube IoU', detail=f'without the camera {overlaps[1]:.2f}')
+
+
 def measure(shared: Path) -> list[dict]:
+    videos = read_tubes(shared / 'data/tracks/annotations.json').videos
+    rows = [
+        _one_actor(shared / f'data/tracks/videos/{name}.mp4', videos[name].tubes[0])
+        for name in ('otb_BlurBody', 'davis_parkour')
+    ]
     if not find_spec('trackers'):
-        return []
+        return rows
     halves = [read_half(shared / f'data/mot17/MOT17-{name}', second=True) for name in _MOVING]
-    return [each for step in _TARGETS for each in compare(halves, step)]
+    return rows + [each for step in _TARGETS for each in compare(halves, step)]

@@ -115,7 +115,7 @@ def _sample(image: np.ndarray, left: float, top: float, out: np.ndarray) -> None
 
 
 @_vectorised
-def _dot(first: np.ndarray, second: np.ndarray) -> float:
+def _dot(first: np.ndarray, second: np.ndarray) -> np.float32:
     total = np.float32(0)
     for i in range(SIDE * SIDE):
         total += first[i] * second[i]
@@ -123,7 +123,7 @@ def _dot(first: np.ndarray, second: np.ndarray) -> float:
 
 
 @_vectorised
-def _centre(values: np.ndarray) -> float:
+def _centre(values: np.ndarray) -> np.float32:
     """Take the mean off a patch, and return its sum of squares."""
     total = np.float32(0)
     for i in range(SIDE * SIDE):

@@ -147,7 +147,7 @@ def _on_frames(
     to where it was not found, or to the end of the shot if that comes first.
 
     Args:
-        matrices, gaps, cuts: The camera's steps from frame `first`, for all frames within that reach.
+        matrices, gaps, cuts: The camera's steps from frame `first`, as far as that reach.
     """
     span, num_classes, length = tubelets.shape[1], scores.shape[1], len(cuts)
     boxes, means = np.zeros((length, 4)), np.zeros((length, num_classes))
