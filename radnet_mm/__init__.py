@@ -1,6 +1,9 @@
 """Who does what, where and when in video: a plugin for MMAction2 and MMDetection."""
 
+from radnet_mm import upstream
 from radnet_mm.lazy import lazy_names
+
+upstream.repair_imports()  # Before any MM package is imported. It imports none itself.
 
 _MODULES = {
     'InputError': 'errors',

@@ -6,7 +6,7 @@ from importlib import import_module
 from radnet_mm import upstream
 
 MODULES = (
-    *('radnet_mm.registry', 'radnet_mm.engine', 'radnet_mm.apis', 'radnet_mm.datasets'),
+    *('radnet_mm.registry', 'radnet_mm.engine.runs', 'radnet_mm.apis', 'radnet_mm.datasets'),
     *('mmdet.models', 'mmaction.models', 'mmaction.datasets', 'torch._dynamo', 'pytest'),
 )
 

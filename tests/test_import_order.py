@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 LIGHT_LAYERS = ['structures', 'geometry', 'video', 'motion', 'formats', 'evaluation.functional']
 LAYERS = [
     *LIGHT_LAYERS,
-    *('evaluation.metrics', 'ops', 'datasets', 'models', 'visualization', 'engine', 'apis'),
+    *('visualization', 'evaluation.metrics', 'ops', 'datasets', 'models', 'engine', 'apis'),
     *('jobs', 'commands', '__main__'),
 ]
 HEAVY = {'mim', 'mmaction', 'mmcv', 'mmdet', 'mmengine', 'torch', 'torchvision', 'transformers'}

@@ -1,5 +1,6 @@
 """MMEngine's runner, with completed configs, safe checkpoints and a quick start."""
 
+import os
 import platform
 import re
 import warnings
@@ -72,6 +73,8 @@ class VideoRunner(Runner):
 
     def setup_env(self, env_cfg: dict) -> None:
         keep_freed_memory()
+        if (self.cfg.get('randomness') or {}).get('deterministic'):
+            os.environ.setdefault('CUBLAS_WORKSPACE_CONFIG', ':4096:8')
         if self.distributed and not is_distributed():
             launched_rank(self.launcher)
             if _device() == 'cpu':

@@ -24,12 +24,15 @@ class Actor(NamedTuple):
 
 
 def group_actors(tubes: Sequence[Tube], num_classes: int, min_iou: float) -> list[Actor]:
-    """Each scored tube, best first, takes the free ones whose tube IoU with it passes `min_iou`."""
+    """Each scored tube, best first, takes the free ones whose tube IoU with it passes `min_iou`.
+
+    Tubes that the linker gave to different actors stay apart.
+    """
     ranked = sorted(tubes, key=lambda tube: -(tube.score or 0))
     leaders = tube_leaders(PackedTubes.from_tubes(ranked), min_iou)
-    groups: dict[int, list[Tube]] = {}
+    groups: dict[tuple[int, int | None], list[Tube]] = {}
     for leader, tube in zip(leaders.tolist(), ranked, strict=True):
-        groups.setdefault(leader, []).append(tube)
+        groups.setdefault((leader, tube.actor), []).append(tube)
     return [_merged(group, num_classes) for group in groups.values()]
 
 

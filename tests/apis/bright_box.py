@@ -44,7 +44,9 @@ def write_checkpoint(path, fps=25):
     pipeline = [dict(type='StreamVideo', shake='strong', transforms=[resize])]
     checkpoint = {'state_dict': BrightBoxDetector().state_dict()}
     metainfo = dict(classes=CLASSES, fps=fps)
-    Description(dict(type='BrightBoxDetector'), pipeline, metainfo).write_into(checkpoint)
+    # Its scores have no dips to ignore, so even a few idle frames at a video's end may be cut.
+    model = dict(type='BrightBoxDetector', linker=dict(trim_cost=0.5))
+    Description(model, pipeline, metainfo).write_into(checkpoint)
     torch.save(checkpoint, path)
     return path
 

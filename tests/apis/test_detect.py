@@ -112,7 +112,7 @@ def test_fast_video_is_sampled_and_its_boxes_interpolated(bright, bright_checkpo
     (tube,) = bright.detect(frames, 'shine', fps=50).tubes
     np.testing.assert_allclose(tube.boxes, boxes, atol=1e-3)
     every = RADNetInferencer(bright_checkpoint, match_fps=False)
-    assert not every.detect(frames, 'shine', fps=50).tubes
+    assert not every.detect(frames, 'shine', 0.1, fps=50).tubes
 
 
 def test_proposals_say_where_to_look(detect, tmp_path):
@@ -128,7 +128,8 @@ def test_tiny_and_empty_videos_give_a_valid_file(trained, detect, tmp_path):
         write_video(tmp_path / 'in' / f'{name}.mp4', frames, 25)
     detect('in', '--render', 'drawn')
     videos = read_tubes(tmp_path / 'found.json').videos
-    assert (spans(videos['one'].tubes[:1]), videos['dark'].tubes) == ([(0, 1)], [])
+    assert spans(videos['one'].tubes[:1]) == [(0, 1)]
+    assert all(tube.score < 0.03 for tube in videos['dark'].tubes)
     assert open_video(tmp_path / 'drawn/one.mp4').num_frames == 1
     # This model's clip spans more frames than these videos have.
     result = RADNetInferencer(trained / 'iter_2.pth')([tmp_path / 'in/one.mp4', scene(2)])

@@ -281,7 +281,7 @@ def test_c3d_trains_for_two_steps(footage, tmp_path):
         f'train_dataloader.dataset.ann_file={tmp_path / "list.txt"}',
         f'train_dataloader.dataset.data_prefix.video={footage / "videos"}',
         'train_dataloader.dataset.pipeline.4.size=32',
-        'feature_encoder.recognizer.backbone.out_dim=2048',
+        'model.backbone.out_dim=2048',
         'train_dataloader.batch_size=1',
         'train_dataloader.num_workers=0',
         'train_cfg.max_iters=2',

@@ -68,6 +68,13 @@ def test_a_tube_ends_where_the_stage_sees_another_action():
     assert outline(run(model(), frames)) == [(SHINE, 0, 129), (FAINT, 128, 384)]
 
 
+def test_an_actor_hidden_at_the_edge_of_a_window_keeps_one_tube():
+    linker = dict(type='ActorLinker', weak_score=0.1)
+    finder = model(linker=linker, camera=dict(type='CameraEstimator'))
+    (tube,) = run(finder, scene(240, (0, 54), (70, 240)))
+    assert (tube.start, tube.end, tube.actor) == (0, 240, 0)
+
+
 def test_a_long_video_holds_few_frames_and_gives_tubes_as_they_end():
     pipeline, held = model().stream(*SIZE), weakref.WeakValueDictionary()
 

@@ -19,7 +19,7 @@ COPIES = {
     'daps.pth': ['iter_2000.pth', 'work_dirs/daps_r18_ucf24/iter_2000.pth'],
     'tubes.json': ['results.json', 'act.json', 'radnet.json'],
     'videos': ['my_videos', 'more_videos', 'data/jhmdb/videos'],
-    'videos/clip3.mp4': ['match.mp4', 'new.mp4', 'shaky.mp4', 'clip.mp4'],
+    'videos/clip3.mp4': ['match.mp4', 'new.mp4', 'shaky.mp4', 'walk.mp4', 'clip.mp4'],
     'encoder.safetensors': ['hub/models--example--encoder/snapshots/main/model.safetensors'],
     'my_actions.py': ['mine.py', 'other.py', 'neck_a.py', 'neck_b.py', 'my_neck.py', 'CONFIG'],
 }

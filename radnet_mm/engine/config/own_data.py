@@ -13,6 +13,7 @@ from radnet_mm.engine.config.finder import untrained_finder
 from radnet_mm.errors import InputError, some_names
 from radnet_mm.files import check_outputs, write_whole
 from radnet_mm.formats import read_tubes
+from radnet_mm.geometry.linking import LinkSettings
 from radnet_mm.models.learnable import anchor_streams, needed_anchor_settings
 from radnet_mm.shipped import config_path, shipped_configs, whole_configs
 from radnet_mm.structures import TubeSet, VideoTubes
@@ -240,6 +241,10 @@ def _suited_settings(finder: Any, classes: list[str], videos: list[VideoTubes]) 
         'model.linker.top_k': None,
         'model.linker.trim': True,
         'model.linker.min_length': short.min_length,
+        # So that a brief action outweighs the cost of cutting it out.
+        'model.linker.trim_cost': round(
+            LinkSettings.trim_cost * max(short.min_length / LinkSettings.min_length, 0.3), 2
+        ),
         **needed_anchor_settings(finder, classes, videos),
     }
     if any(clips.has_multi_label(video.tubes) for video in videos):

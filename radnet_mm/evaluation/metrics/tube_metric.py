@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from mmengine.evaluator import BaseMetric
@@ -82,8 +82,9 @@ class TubeMetric(BaseMetric):
         with located(outfile):
             if self._part is None:
                 outfile.parent.mkdir(parents=True, exist_ok=True)
-                # It removes itself when `evaluate` closes it, or when the run fails.
-                self._part = NamedTemporaryFile(prefix='.partial-', dir=outfile.parent)  # noqa: SIM115
+                # A folder, since Windows lets no one else open a temporary file.
+                self._folder = TemporaryDirectory(prefix='.partial-', dir=outfile.parent)
+                self._part = Path(self._folder.name, 'part').open('wb')
             start = self._part.tell()
             self._part.write(encode_video(name, video, self._classes))
             self._part.flush()
@@ -95,6 +96,7 @@ class TubeMetric(BaseMetric):
         finally:
             if self._part is not None:
                 self._part.close()
+                self._folder.cleanup()
                 self._part = None
 
     @property

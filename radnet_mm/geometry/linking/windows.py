@@ -16,6 +16,8 @@ WINDOW_FRAMES = 64
 # An actor this near a window's edge may go on beyond it.
 _SEAM_FRAMES = 4
 _SEAM_IOU = 0.3
+# An actor whom the linker knows by number may be hidden for longer.
+_HIDDEN_FRAMES = WINDOW_FRAMES // 2
 
 
 class Window(NamedTuple):
@@ -104,9 +106,8 @@ class ActorJoiner:
             chain.score_sums += actor.scores * len(actor.tube.boxes)
             chain.num_frames += len(actor.tube.boxes)
             chains.append(chain)
-        seam = np.inf if window.next_start is None else window.next_start - _SEAM_FRAMES
-        self._open = [chain for chain in chains if chain.pieces[-1].end >= seam]
-        ended = earlier + [chain for chain in chains if chain.pieces[-1].end < seam]
+        self._open = [chain for chain in chains if _may_go_on(chain.pieces[-1], window)]
+        ended = earlier + [chain for chain in chains if chain not in self._open]
         return [tube for chain in ended for tube in self._tubes(chain, window.end)]
 
     def _take_chain(self, chains: list[_Chain], actor: Actor) -> _Chain | None:
@@ -139,9 +140,18 @@ class ActorJoiner:
         ]
 
 
+def _reach(piece: Tube) -> int:
+    return _SEAM_FRAMES if piece.actor is None else _HIDDEN_FRAMES
+
+
+def _may_go_on(piece: Tube, window: Window) -> bool:
+    return window.next_start is not None and piece.end >= window.next_start - _reach(piece)
+
+
 def _continuity(before: Tube, after: Tube) -> float:
     """From 0 to 1: how well a piece of one window continues one of the window before."""
-    if not (before.start < after.start <= before.end + 2 * _SEAM_FRAMES and after.end > before.end):
+    latest = before.end + _reach(before) + _SEAM_FRAMES
+    if not (before.start < after.start <= latest and after.end > before.end):
         return 0.0
     if before.actor is not None:
         return float(before.actor == after.actor)

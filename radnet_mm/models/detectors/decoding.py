@@ -82,5 +82,6 @@ def _fill_skipped_frames(tubelets: Tensor, frame_interval: int) -> Tensor:
     sampled = frames[::frame_interval]
     shares = (1 - (frames[:, None] - sampled).abs() / frame_interval).clamp(min=0)
     # One matrix product over whole tubelets; float64 keeps a GPU from rounding it to TF32.
-    blend = torch.kron(shares.t().contiguous().double(), torch.eye(4, device=shares.device))
-    return (tubelets.flatten(2).double() @ blend).float().unflatten(2, (-1, 4))
+    exact = torch.float32 if tubelets.device.type == 'mps' else torch.float64
+    blend = torch.kron(shares.t().contiguous().to(exact), torch.eye(4, device=shares.device))
+    return (tubelets.flatten(2).to(exact) @ blend).float().unflatten(2, (-1, 4))

@@ -150,7 +150,7 @@ class _PersonStream:
 
     def _classify_next(self) -> Tubelets:
         number = self._frame if self._numbers is None else self._numbers[self._frame]
-        first, stop = self._persons[:, 0].searchsorted(np.float32([number, number + 1]))
+        first, stop = self._persons[:, 0].searchsorted(np.array([number, number + 1], np.float32))
         boxes, num_classes = self._persons[first:stop, 1:], self._model.num_classes
         scores = np.empty((0, num_classes), np.float32)
         if len(boxes):

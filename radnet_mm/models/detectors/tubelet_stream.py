@@ -86,13 +86,12 @@ class TubeletStream:
             scores, corners.reshape(tubelets.shape), model.frame_interval, self._settings
         )
         on_gpu = self._device.type == 'cuda'
-        *by_class, boxes, scores, counts = [
-            part.to('cpu', non_blocking=on_gpu).numpy() for part in results
-        ]
+        arrays = [part.to('cpu', non_blocking=on_gpu).numpy() for part in results]
+        *by_class, boxes, link_scores, counts = arrays
         copied = torch.cuda.current_stream(self._device).record_event() if on_gpu else None
         if self._settings.frame_detections:
             self._nms_jobs.append(self._nms_thread.submit(self._suppress, by_class, copied))
-        return Tubelets(boxes, scores, counts, copied)
+        return Tubelets(boxes, link_scores, counts, copied)
 
     def _suppress(self, arrays: list[np.ndarray], copied: torch.cuda.Event | None) -> None:
         if copied is not None:

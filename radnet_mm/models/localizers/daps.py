@@ -106,7 +106,7 @@ class DAPs(BaseModel):
             MODELS.build({**encoder, 'in_channels': width}) if encoder else nn.Identity()
         )
         width = getattr(self.encoder, 'out_channels', width)
-        self.head = build_with_known({**head, 'in_channels': width}, dict(steps=steps))
+        self.head: Any = build_with_known({**head, 'in_channels': width}, dict(steps=steps))
         self.register_buffer('is_fitted', torch.zeros(1, dtype=torch.int32))
         if pca_channels:
             self.register_buffer('pca_mean', torch.zeros(in_channels))
