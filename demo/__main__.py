@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 
 from demo.scenes import make_data_set
+from radnet_mm import config_path
 from radnet_mm.errors import InputError
 from radnet_mm.evaluation.functional.operating_points import DEFAULT_THRESHOLD
 from radnet_mm.files import atomic_output, protected_outputs
@@ -21,7 +22,7 @@ from radnet_mm.structures import TubeSet
 from radnet_mm.video import open_video, write_video
 from radnet_mm.visualization.tubes import draw_frames
 
-CONFIG = Path(__file__).parents[1] / 'configs/radnet_demo.py'
+CONFIG = config_path('radnet_demo.py')
 VIDEOS_DRAWN = 8
 OWN_FOLDER = Path('work_dirs/demo')
 

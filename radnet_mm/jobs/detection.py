@@ -10,6 +10,7 @@ import numpy as np
 from radnet_mm.apis import RADNetInferencer
 from radnet_mm.apis.gating import detect_within
 from radnet_mm.errors import InputError, some_names
+from radnet_mm.files import remove_partials
 from radnet_mm.formats import write_tube_file
 from radnet_mm.formats.activitynet import read_results
 from radnet_mm.formats.tube_csv import write_tube_csv
@@ -85,6 +86,7 @@ def write_detections(
     tube_set = TubeSet(inferencer.classes, found, threshold=inferencer.threshold)
     write_tube_file(tube_set, out)
     if csv:
+        remove_partials([csv])
         write_tube_csv(tube_set, csv)
 
 

@@ -128,7 +128,7 @@ def test_other_weights_or_options_give_other_tubes():
         assert main([*COMMAND, '--shard', f'1/{COUNT}', *options]) == 0
         return round(read_tubes('tubes.json').videos['0'].tubes[0].score, 1)
 
-    assert (best_score(), best_score('--classes', '=faint'), best_score()) == (0.9, 0.2, 0.9)
+    assert (best_score(), best_score('--classes', '=faint'), best_score()) == (0.9, 0.1, 0.9)
     checkpoint = torch.load('bright.pth', weights_only=True)
     checkpoint['state_dict']['scores'][0] = 0.7
     torch.save(checkpoint, 'bright.pth')

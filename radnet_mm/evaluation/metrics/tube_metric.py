@@ -84,7 +84,7 @@ class TubeMetric(BaseMetric):
                 outfile.parent.mkdir(parents=True, exist_ok=True)
                 # A folder, since Windows lets no one else open a temporary file.
                 self._folder = TemporaryDirectory(prefix='.partial-', dir=outfile.parent)
-                self._part = Path(self._folder.name, 'part').open('wb')
+                self._part = Path(self._folder.name, 'part').open('wb')  # noqa: SIM115
             start = self._part.tell()
             self._part.write(encode_video(name, video, self._classes))
             self._part.flush()
