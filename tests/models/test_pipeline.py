@@ -8,11 +8,12 @@ from mmengine.registry import DefaultScope
 
 from radnet_mm.errors import InputError
 from radnet_mm.geometry.actors import Actor
-from radnet_mm.geometry.linking.windows import WINDOW_FRAMES
+from radnet_mm.geometry.linking import LinkSettings
+from radnet_mm.geometry.linking.windows import WINDOW_FRAMES, WindowLinker
 from radnet_mm.models import Stage
 from radnet_mm.registry import MODELS
 from tests.apis.bright_box import SIZE, scene
-from tests.tube_samples import outline
+from tests.tube_samples import BOX, outline
 
 SHINE, FAINT = range(2)
 
@@ -73,6 +74,16 @@ def test_an_actor_hidden_at_the_edge_of_a_window_keeps_one_tube():
     finder = model(linker=linker, camera=dict(type='CameraEstimator'))
     (tube,) = run(finder, scene(240, (0, 54), (70, 240)))
     assert (tube.start, tube.end, tube.actor) == (0, 240, 0)
+
+
+def test_trimming_keeps_an_actor_whose_classes_flicker_and_cuts_its_idle_time():
+    scores = np.full((90, 1, 2), 0.001, np.float32)
+    scores[20:45, 0, 0] = scores[45:70, 0, 1] = 0.8
+    linker = WindowLinker(LinkSettings(trim=True), 0.5, 2, 1)
+    linker.push(np.tile(np.float32(BOX), (90, 1, 1, 1)), scores, np.ones(90, int))
+    ((actor,),) = [window.actors for window in linker.finish(90)]
+    assert (actor.tube.start, actor.tube.end) == (20, 70)
+    np.testing.assert_allclose(actor.scores, [0.4, 0.4], atol=0.01)
 
 
 def test_a_long_video_holds_few_frames_and_gives_tubes_as_they_end():

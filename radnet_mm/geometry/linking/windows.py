@@ -8,6 +8,7 @@ import numpy as np
 
 from radnet_mm.geometry.actors import Actor, group_actors
 from radnet_mm.geometry.interpolation import interpolate_boxes
+from radnet_mm.geometry.linking.presence import trim_by_presence
 from radnet_mm.geometry.overlaps import mean_iou
 from radnet_mm.structures import Tube
 
@@ -40,9 +41,11 @@ class WindowLinker:
     def __init__(
         self, linker: Any, actor_iou: float, num_classes: int, span: int, *arguments: Any
     ) -> None:
-        # A piece of a tube may be short.
-        self._linker = replace(linker, min_length=1).start(num_classes, span, *arguments)
-        self._min_length, self._actor_iou = linker.min_length, actor_iou
+        # A piece of a tube may be short, and actors are trimmed in place of their classes.
+        self._linker = replace(linker, min_length=1, trim=False).start(
+            num_classes, span, *arguments
+        )
+        self._settings, self._actor_iou = linker, actor_iou
         self._num_classes, self._span = num_classes, span
         self._waiting: deque[tuple[np.ndarray, ...]] = deque()
         self._start = 0
@@ -60,16 +63,22 @@ class WindowLinker:
         return [self._link(len(self._waiting), num_frames, None)] if self._waiting else []
 
     def _link(self, count: int, end: int, next_start: int | None) -> Window:
-        tubes = [tube for _ in range(count) for tube in self._linker.push(*self._waiting.popleft())]
+        tubelets = [self._waiting.popleft() for _ in range(count)]
+        tubes = [tube for each in tubelets for tube in self._linker.push(*each)]
         start, self._start = self._start, self._start + count
-        whole = [
-            tube
-            for tube in tubes + self._linker.finish(end)
-            if len(tube.boxes) >= min(self._min_length, end)
-            or (start and tube.start <= start + _SEAM_FRAMES)
-            or (next_start and tube.end >= next_start - _SEAM_FRAMES)
-        ]
-        actors = group_actors(whole, self._num_classes, self._actor_iou)
+
+        def may_be_long_enough(tube: Tube) -> bool:
+            return (
+                len(tube.boxes) >= min(self._settings.min_length, end)
+                or 0 < start >= tube.start - _SEAM_FRAMES
+                or (next_start is not None and tube.end >= next_start - _SEAM_FRAMES)
+            )
+
+        tubes = list(filter(may_be_long_enough, tubes + self._linker.finish(end)))
+        actors = group_actors(tubes, self._num_classes, self._actor_iou)
+        if self._settings.trim:
+            parts = (trim_by_presence(each, tubelets, start, self._settings) for each in actors)
+            actors = [part for some in parts for part in some if may_be_long_enough(part.tube)]
         return Window(start, end, next_start, actors)
 
 
