@@ -104,6 +104,8 @@ def run(args: argparse.Namespace) -> int:
     def show(name: str, found: VideoTubes) -> None:
         shown = [tube for tube in found.tubes if (tube.score or 0) >= shown_from]
         lines = [_describe(tube, inferencer, found) for tube in shown[:_TUBES_PRINTED]]
+        if len(shown) > len(lines):
+            lines.append(f'  and {len(shown) - len(lines)} more')
         with tqdm.external_write_mode():
             print(
                 f'{name}: {len(found.tubes)} tubes, {len(shown)} shown',

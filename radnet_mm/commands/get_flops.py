@@ -15,5 +15,8 @@ def run(args: argparse.Namespace) -> None:
         from radnet_mm.apis.inspection import count_flops
         from radnet_mm.engine.config import load_config
 
-    parameters, flops = count_flops(load_config(args.config, parse_options(args.cfg_options)))
+    cfg = load_config(args.config, parse_options(args.cfg_options))
+    parameters, flops = count_flops(cfg)
     print(f'Params: {parameters / 1e6:.2f} M\nFlops: {flops / 1e9:.3f} G multiply-adds a clip')
+    if cfg.model.get('recognizer') or cfg.model.get('stages'):
+        print('These are of the finder alone. Its stages run for each actor, and are not counted.')

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import matplotlib
@@ -29,6 +29,12 @@ _GOLDEN_RATIO = 0.618034
 _FONT = Path(matplotlib.get_data_path(), 'fonts/ttf/DejaVuSans.ttf')
 
 logger = logging.getLogger(__name__)
+
+
+class _Plate(NamedTuple):
+    pixels: np.ndarray
+    top: int
+    left: int
 
 
 def class_color(label: int) -> Color:
@@ -67,7 +73,8 @@ def _caption(text: str, font_file: str, color: Color, size: int) -> np.ndarray:
     return np.asarray(plate)
 
 
-def _draw_box(image: np.ndarray, box: np.ndarray, tube: Tube, name: str) -> None:
+def _draw_box(image: np.ndarray, box: np.ndarray, tube: Tube, name: str) -> _Plate:
+    """Draw the box, and return its caption."""
     is_truth = tube.score is None
     color = TRUTH_COLOR if is_truth else class_color(tube.label)
     text, font = _lettering(name, tube.label)
@@ -83,7 +90,19 @@ def _draw_box(image: np.ndarray, box: np.ndarray, tube: Tube, name: str) -> None
     # Truth is captioned below its box and detections above, so that a good match hides neither.
     top = min(max(y2 if is_truth else y1 - len(plate), 0), height - len(plate))
     left = min(x1, width - plate.shape[1])
-    image[top : top + len(plate), left : left + plate.shape[1]] = plate
+    return _Plate(plate, top, left)
+
+
+def _place_captions(image: np.ndarray, plates: Iterable[_Plate]) -> None:
+    """Each moves down until it hides no earlier one, and is left out if there is no room."""
+    taken = np.zeros(image.shape[:2], bool)
+    for pixels, wanted, left in plates:
+        height, width = pixels.shape[:2]
+        for top in range(wanted, len(image) - height + 1, height):
+            place = np.s_[top : top + height, left : left + width]
+            if not taken[place].any():
+                image[place], taken[place] = pixels, True
+                break
 
 
 def draw_frame(
@@ -96,8 +115,9 @@ def draw_frame(
     """
     image = frame.copy()
     present = [tube for tube in tubes if tube.start <= number < tube.end]
-    for tube in sorted(present, key=lambda tube: -np.inf if tube.score is None else tube.score):
-        _draw_box(image, tube.boxes[number - tube.start], tube, classes[tube.label])
+    present.sort(key=lambda tube: -np.inf if tube.score is None else tube.score)
+    plates = [_draw_box(image, t.boxes[number - t.start], t, classes[t.label]) for t in present]
+    _place_captions(image, reversed(plates))
     return image
 
 

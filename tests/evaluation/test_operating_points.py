@@ -38,8 +38,8 @@ def test_operating_points_equal_the_plain_form(seed, protocol):
 
 
 def test_the_fitted_threshold_is_at_the_low_end_of_the_plateau():
-    # F1 peaks at 0.9, and is still 92% of that at 0.2.
-    assert lenient([*[0.9] * 10, 0.2], [0.3] * 2 + [0.2] + [0.05] * 10) == 0.1
+    # F1 peaks at 0.9, and is still 96% of that at 0.2.
+    assert lenient([*[0.9] * 10, 0.2], [0.3, 0.2] + [0.05] * 10) == 0.1
     # False tubes alone do not draw it far below the right ones.
     assert lenient([0.9] * 10, [0.02]) == lenient([0.9] * 10, []) == 0.3
     assert lenient([], [0.9]) is None

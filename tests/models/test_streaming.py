@@ -103,6 +103,20 @@ def test_two_streams_of_one_model_do_not_disturb_each_other():
     assert_same_tubes(first.finish().tubes, model.detect(chunked(frames, 6), WIDTH, HEIGHT).tubes)
 
 
+@pytest.mark.parametrize('colour', [(0, 0, 0), (128, 128, 128), (0, 0, 255)])
+def test_blank_frames_hold_no_actors(colour):
+    frames = footage(40)
+    frames[20:] = colour
+    found = tiny_radnet().detect(chunked(frames, 7), WIDTH, HEIGHT)
+    assert set(found.detections[:, 0]) == set(range(20))
+    assert not tiny_radnet().detect([frames[20:]], WIDTH, HEIGHT).tubes
+
+
+def test_a_benchmark_config_takes_the_actor_linker():
+    linker = tiny_radnet(linker=dict(type='ActorLinker', top_k=10, min_hits=3)).linker
+    assert (linker.strong_score, linker.min_hits) == (0.3, 3)
+
+
 def test_no_frames_give_no_tubes():
     video = tiny_radnet().detect([], WIDTH, HEIGHT)
     assert (video.num_frames, video.tubes, len(video.detections)) == (0, [], 0)

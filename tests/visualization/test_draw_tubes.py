@@ -42,3 +42,11 @@ def test_a_name_that_no_font_has_is_drawn_as_its_number(caplog):
     drawn, numbered = (draw_frame(BLACK, 0, tubes, ['', each]) for each in (name, '#1'))
     np.testing.assert_array_equal(drawn, numbered)
     assert f'#1 in the picture is {name}' in caplog.text
+
+
+def test_two_labels_of_one_actor_do_not_cover_each_other():
+    frame, boxes = np.zeros((240, 320, 3), np.uint8), np.float32([[50, 60, 200, 200]])
+    tubes, classes = [Tube(0, 0, boxes, 0.18), Tube(1, 0, boxes, 0.17)], ['run', 'walk slowly']
+    alone, both = (draw_frame(frame, 0, some, classes) for some in (tubes[:1], tubes))
+    assert np.array_equal(both[:58], alone[:58])
+    assert (both[64:72, 55:100] == class_color(1)).all(2).mean() > 0.3

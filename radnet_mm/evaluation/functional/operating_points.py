@@ -12,7 +12,7 @@ from radnet_mm.evaluation.functional.tube_matching import Matches
 #: For results and checkpoints that carry no threshold.
 DEFAULT_THRESHOLD = 0.3
 TUBE_IOU = 0.5
-_PLATEAU = 0.9  # The fraction of the best F1 that counts as equally good.
+_PLATEAU = 0.93  # The fraction of the best F1 that counts as equally good.
 _MARGIN = 3  # Further below the weakest right tube than this factor, only false ones are gained.
 
 

@@ -18,6 +18,7 @@ _USUAL_FPS = 30.0
 _NEVER = 2**62
 # `track_actors` spreads the scores of this many frames over the classes at once.
 _CHUNK = 1024
+_SURE_FRACTION = 0.7
 
 
 @dataclass(frozen=True)
@@ -230,7 +231,7 @@ def track_actors(
         detections: (N, 7) frame, class, score, x1, y1, x2, y2, on all frames or only some.
         camera: Its path in the boxes' pixels, or (T, 3, 3) matrices, each from the frame before.
         settings: Those of `ActorLinkSettings`. An actor is remembered for a second, or for longer
-            if the frames with boxes are further apart.
+            if the frames with boxes are further apart. `strong_score` falls if all scores are low.
     """
     rows = _checked_detections(detections, num_frames)
     if fps is not None and not 0 < fps < np.inf:
@@ -246,6 +247,9 @@ def track_actors(
     if len(distances := np.sort(distances[distances > 0])) > 1:
         seconds = 2 * distances[(len(distances) - 1) // 2] / (fps or _USUAL_FPS)
         settings.setdefault('max_gap_seconds', max(seconds, ActorLinkSettings.max_gap_seconds))
+    if len(rows):  # Some detectors never score high.
+        sure = np.percentile(rows[:, 2], 90, method='lower') * _SURE_FRACTION
+        settings.setdefault('strong_score', min(ActorLinkSettings.strong_score, sure))
     num_classes = int(labels.max(initial=0)) + 1
     linker = ActorLinkSettings(**settings).start(num_classes, 1, fps, camera)
     tubes = []

@@ -95,6 +95,13 @@ class TubeDetector(TubeFinder):
     def score_clips(self, features: Maps) -> tuple[Tensor, Tensor]:
         """Return scores (B, A, classes) and tubelets (B, A, K, 4) in input pixels for B clips."""
 
+    def set_linker(self, config: dict | None) -> None:
+        if config and str(config.get('type')).endswith('ActorLinker'):
+            # An inherited `top_k` is ACT's. Tubelets overlap more, and score less, than boxes.
+            own = {key: value for key, value in config.items() if key != 'top_k'}
+            config = {'strong_score': 0.3, 'nms_threshold': 0.4, **own}
+        super().set_linker(config)
+
     def start(self, width: int, height: int, detections: bool, **facts: Any) -> TubeletStream:
         wanted = detections and self.decoding.frame_detections
         return TubeletStream(self, width, height, replace(self.decoding, frame_detections=wanted))

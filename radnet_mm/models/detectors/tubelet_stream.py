@@ -15,6 +15,9 @@ from radnet_mm.models.pipeline import Tubelets
 if TYPE_CHECKING:
     from radnet_mm.models.detectors.tube_detector import TubeDetector
 
+# A frame whose colours vary by no more than compression makes them is blank.
+_BLANK_LEVELS = 6
+
 
 class TubeletStream:
     """A `FinderStream` that holds one clip's features, so each frame meets the backbone once.
@@ -34,6 +37,7 @@ class TubeletStream:
         self._to_source = to_source.to(self._device, non_blocking=True)
         self._num_frames = 0
         self._recent: Maps = ()
+        self._has_picture = np.empty(0, bool)  # Of the frames in `_recent`.
         self._detections = FrameDetections(model.span, settings.frame_nms_threshold)
         # Frame NMS runs beside the linker; one thread keeps its chunks in order.
         self._nms_thread = ThreadPoolExecutor(1)
@@ -54,17 +58,20 @@ class TubeletStream:
             features = self._model.frame_features(pixels.permute(3, 0, 1, 2)[None])
         levels = tuple(level[0].permute(1, 2, 3, 0) for level in features)
         self._num_frames += len(inputs)
+        has_picture = np.concatenate([self._has_picture, _has_picture(inputs)])
         if self._recent:
             levels = tuple(torch.cat(pair) for pair in zip(self._recent, levels, strict=True))
         num_clips = max(len(levels[0]) - self._model.span + 1, 0)
         self._recent = tuple(level[num_clips:] for level in levels)
-        return [self._detect(levels)] if num_clips else []
+        self._has_picture = has_picture[num_clips:]
+        return [self._detect(levels, has_picture)] if num_clips else []
 
     def finish(self) -> list[Tubelets]:
         if not 0 < self._num_frames < self._model.span:
             return []
         last_repeated = [min(frame, self._num_frames - 1) for frame in range(self._model.span)]
-        return [self._detect(tuple(level[last_repeated] for level in self._recent))]
+        levels = tuple(level[last_repeated] for level in self._recent)
+        return [self._detect(levels, self._has_picture[last_repeated])]
 
     def detections(self) -> np.ndarray | None:
         self._wait_for_nms(leave=0)
@@ -72,7 +79,7 @@ class TubeletStream:
         wanted = self._settings.frame_detections
         return self._detections.finish(self._num_frames) if wanted else None
 
-    def _detect(self, levels: Maps) -> Tubelets:
+    def _detect(self, levels: Maps, has_picture: np.ndarray) -> Tubelets:
         """Start on every clip that fits in these (frames, H, W, C) features."""
         model = self._model
         clips = tuple(
@@ -81,6 +88,9 @@ class TubeletStream:
         )
         with model.autocast():
             scores, tubelets = model.score_clips(clips)
+        if not has_picture.all():  # A network that never saw a blank frame finds actors in one.
+            seen = torch.from_numpy(has_picture).unfold(0, model.span, 1)
+            scores = scores * seen[:, :: model.frame_interval].all(1).to(scores)[:, None, None]
         corners = (tubelets.flatten(2) * self._to_source).clamp_(min=0).minimum(self._source_size)
         results = select_tubelets(
             scores, corners.reshape(tubelets.shape), model.frame_interval, self._settings
@@ -101,3 +111,11 @@ class TubeletStream:
     def _wait_for_nms(self, leave: int) -> None:
         while len(self._nms_jobs) > leave:
             self._nms_jobs.pop(0).result()
+
+
+def _has_picture(inputs: np.ndarray) -> np.ndarray:
+    """(N,) whether (N, H, W, C) frames show anything. Flow alone, in pairs, cannot tell."""
+    if inputs.shape[3] % 2 == 0:
+        return np.ones(len(inputs), bool)
+    ranges = inputs.max(1).max(1) - inputs.min(1).min(1)
+    return (ranges[:, :3] > _BLANK_LEVELS).any(1)
