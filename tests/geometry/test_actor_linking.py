@@ -126,6 +126,11 @@ def test_boxes_further_apart_than_a_second():
     assert spans(track_actors(rows(walking(200, 0.1), range(0, 200, 50)), 200, 25)) == [(0, 200)]
 
 
+def test_a_detector_whose_scores_are_all_low_is_followed():
+    found = np.float32([[frame, 0, 0.3, 10, 10, 40, 90] for frame in range(20)])
+    assert spans(track_actors(found, 20, 30)) == [(0, 20)]
+
+
 def test_weak_boxes_continue_a_track_but_begin_none():
     boxes = walking(60)
     found = [rows(boxes, range(10)), rows(boxes, range(10, 60), score=0.2)]

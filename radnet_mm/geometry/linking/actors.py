@@ -248,7 +248,7 @@ def track_actors(
         seconds = 2 * distances[(len(distances) - 1) // 2] / (fps or _USUAL_FPS)
         settings.setdefault('max_gap_seconds', max(seconds, ActorLinkSettings.max_gap_seconds))
     if len(rows):  # Some detectors never score high.
-        sure = np.percentile(rows[:, 2], 90, method='lower') * _SURE_FRACTION
+        sure = rows[:, 2].max() * _SURE_FRACTION
         settings.setdefault('strong_score', min(ActorLinkSettings.strong_score, sure))
     num_classes = int(labels.max(initial=0)) + 1
     linker = ActorLinkSettings(**settings).start(num_classes, 1, fps, camera)
