@@ -122,6 +122,9 @@ def _counts_seconds(table: NumberTable, names: list[str], catalog: VideoCatalog)
     if all(map(_MULTISPORTS_NAME.search, names)) or (is_late and has_action_0 and not is_ava):
         note("Rows count frames, as MultiSports' do; see --format")
         return False
+    if not (table.headed or has_action_0 or is_late):
+        note("Rows count seconds, as their actions count from 1 like AVA's; see --format")
+        return True
     raise InputError(
         'the second column could be seconds or frames; give --format ava or --format multisports'
     )

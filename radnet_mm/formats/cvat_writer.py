@@ -46,7 +46,7 @@ def write_cvat(tube_set: TubeSet, path: Path, keyframe_step: int = 1) -> None:
         _add_texts(root, version='1.1')
         _add_meta(root, name, video, tube_set.classes)
         # Labels that do not know their video's size never saw it, and so guessed its length.
-        length = video.num_frames if video.width else 0
+        length = video.num_frames if video.width and not video.length_assumed else 0
         if not length:
             note('Every track is closed where the length is unknown; give --videos', repr(name))
         if not video.tubes and video.detections is not None and len(video.detections):

@@ -88,12 +88,12 @@ def read_labels(
         for key, video in tqdm(labels.videos.items(), 'Checking videos', delay=2, disable=None):
             if videos and key not in catalog.paths:
                 note(f'Videos were not found in {videos}', repr(key))
-            if not assume_lengths and catalog.facts(key).num_frames:
-                video = replace(video, num_frames=0, times=None)
+            if (video.length_assumed or not assume_lengths) and catalog.facts(key).num_frames:
+                video = replace(video, num_frames=0, times=None, length_assumed=False)
             video = catalog.complete(key, video)
             if assume_lengths and not video.num_frames:
                 note('Videos of unknown length end with their last box; give --videos', repr(key))
-                video = replace(video, num_frames=_end_of_boxes(video))
+                video = replace(video, num_frames=_end_of_boxes(video), length_assumed=True)
             completed[key] = video
         if videos and (unlabelled := [key for key in catalog.paths if key not in completed]):
             note(f'Videos in {videos} have no labels, and were left out', *map(repr, unlabelled))

@@ -58,6 +58,7 @@ class _Video(msgspec.Struct):
     fps: Annotated[float, msgspec.Meta(gt=0, le=MAX_FPS)] | None = None
     detections: list[tuple[float, float, float, float, float, float, float]] | None = None
     times: list[float] | None = None
+    length_assumed: bool = False
 
 
 class _Header(msgspec.Struct):
@@ -181,7 +182,9 @@ def _build_video(video: _Video, labels: dict[str, int]) -> VideoTubes:
     if times is not None and (len(times) != video.num_frames + 1 or (np.diff(times) < 0).any()):
         raise InputError(f'"times" must be {video.num_frames + 1} rising seconds, the end included')
     size = video.width, video.height
-    return VideoTubes(video.num_frames, tubes, *size, video.fps, detections, times)
+    return VideoTubes(
+        video.num_frames, tubes, *size, video.fps, detections, times, video.length_assumed
+    )
 
 
 def _check_detections(detections: np.ndarray, num_classes: int) -> None:
@@ -245,6 +248,8 @@ def _video_entry(video: VideoTubes, classes: Sequence[str]) -> dict[str, Any]:
         entry.update(width=int(video.width), height=int(video.height))
     if video.fps:
         entry['fps'] = float(video.fps)
+    if video.length_assumed:
+        entry['length_assumed'] = True
     if video.times is not None:
         entry['times'] = video.times.round(6).tolist()
     entry['tubes'] = [

@@ -39,6 +39,7 @@ class VideoTubes:
         detections: (N, 7) frame, class, score, x1, y1, x2, y2; None if there are only tubes.
         times: (num_frames + 1,) seconds at which each frame appears, and the last one ends; None
             if the frames are `1 / fps` apart.
+        length_assumed: Whether `num_frames` is only where the last box ends.
     """
 
     num_frames: int
@@ -48,6 +49,7 @@ class VideoTubes:
     fps: float | None = None
     detections: np.ndarray | None = None
     times: np.ndarray | None = None
+    length_assumed: bool = False
 
     def seconds(self, frame: int) -> float | None:
         """When a frame appears, or for `num_frames` when the video ends; None if unknown."""

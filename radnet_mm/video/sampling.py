@@ -1,5 +1,6 @@
 """Showing a model a video at its own rate, and carrying its results back to the video's frames."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
@@ -14,6 +15,9 @@ from radnet_mm.video.timing import Timing
 
 # More samples of one frame would show a model nothing new.
 _MAX_SAMPLES = 30
+_DOUBTFUL_SAMPLES = 4
+
+logger = logging.getLogger(__name__)
 
 
 def samples_per_frame(seconds: np.ndarray | float, model_fps: float) -> np.ndarray:
@@ -34,6 +38,14 @@ def faded(frame: np.ndarray, following: np.ndarray, fraction: float) -> np.ndarr
 def at_rate(video: VideoSource, model_fps: float) -> VideoSource:
     """The video as a model that learnt at `model_fps` should see it; itself if that is near."""
     samples = samples_per_frame(np.diff(video.times), model_fps)
+    if np.median(samples) >= _DOUBTFUL_SAMPLES:
+        logger.warning(
+            '%s: %.3g frames a second show too little of the motion that the model learnt at %.3g, '
+            'so its classes may be wrong. Train on video of this rate.',
+            video.path,
+            video.fps,
+            model_fps,
+        )
     counts = np.diff(np.ceil(samples.cumsum() - 1e-4).astype(int), prepend=0)
     return video if (counts == 1).all() else SampledVideo(video, counts)
 

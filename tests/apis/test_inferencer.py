@@ -48,9 +48,10 @@ def test_proposals_and_features_follow_the_timestamps(bright, slowing):
     assert rows.frame_numbers(0, len(rows)).ravel().tolist() == [10, 35, 52, 57]
 
 
-def test_slow_video_reaches_the_model_at_its_rate(bright):
+def test_slow_video_reaches_the_model_at_its_rate(bright, caplog):
     (tube,) = bright.detect(scene(15, (5, 10)), 'shine', fps=5).tubes
     assert (tube.start, tube.end) == (5, 10)
+    assert 'too little of the motion' in caplog.text
 
 
 def test_an_assumed_rate_is_stated(bright, caplog):

@@ -223,3 +223,6 @@ def test_tracks_keep_their_actors_and_end_where_the_length_is_unknown():
     ends = [(t.get('id'), t[-1].get('frame'), t[-1].get('outside')) for t in tracks]
     assert ends == [('3', '2', '1'), ('7', '2', '1'), ('8', '6', '1')]
     assert [tube.actor for tube in convert('v.xml').videos['v'].tubes] == [3, 7, 7]
+    assert main(['convert', str(path), '--out', 'v.json', '--size', '99', '99']) == 0
+    assert main(['convert', 'v.json', '--out', 'again.xml']) == 0
+    assert ElementTree.parse('again.xml').findall('track')[-1][-1].get('outside') == '1'

@@ -146,7 +146,7 @@ def test_yolo_rows_are_refused(capsys, given):
         ('gt.txt', '1;1;1.234;20,5;30;40;1;1;1', 'ambiguous'),
         ('gt.txt', 'frame,track,x,y,w\n1,1,5,5,5', "the header names no column 'height'"),
         ('a.csv', AVA.encode('cp1252'), 'save it as UTF-8'),
-        ('a.csv', AVA.replace('090', ''), '--format ava or --format multisports'),
+        ('a.csv', AVA.replace('090', ''), 'times are in seconds'),
         ('a.csv', 'a,1,0,0,1,1,0,0', '--format ava or --format multisports'),
         ('a.csv', 'Video,Bild,x1,y1,x2,y2,action\na,1,0,0,1,1,1', '--format ava or'),
         ('a.csv', AVA.replace('0.8', '80'), 'from 0 to 1'),

@@ -243,7 +243,7 @@ def _suited_settings(finder: Any, classes: list[str], videos: list[VideoTubes]) 
         'model.linker.min_length': short.min_length,
         # So that a brief action outweighs the cost of cutting it out.
         'model.linker.trim_cost': round(
-            LinkSettings.trim_cost * max(short.min_length / LinkSettings.min_length, 0.3), 2
+            LinkSettings.trim_cost * max((short.min_length / LinkSettings.min_length) ** 2, 0.1), 2
         ),
         **needed_anchor_settings(finder, classes, videos),
     }
