@@ -102,7 +102,7 @@ def test_everything_imports_beside_a_transformers_that_does_not_suit_pytorch(tmp
     (tmp_path / 'transformers/modeling_utils.py').write_text(crash)
     (tmp_path / 'transformers/__init__.py').write_text(
         f'def __getattr__(name):\n    if name[0].isupper():\n        {crash}\n'
-        '    raise AttributeError(name)'
+        '    raise ImportError(name) if name.endswith("_utils") else AttributeError(name)'
     )
     (tmp_path / 'transformers-5.0.0.dist-info').mkdir()
     (tmp_path / 'transformers-5.0.0.dist-info/METADATA').write_text(

@@ -40,8 +40,8 @@ _NOISE = re.compile(
     '"FileClient"|"HardDiskBackend"|Distributed training is not|paramwise_options'
     r'|\S+ is skipped since its requires_grad|`save_param_scheduler` is True'
 )
-# The entries of an optimiser's group that belong with its saved state.
-_GROUP_STATE = ('params', 'fused', 'foreach', 'capturable')
+# The entries of an optimiser's group that say how this machine runs it.
+_KERNEL_CHOICES = ('fused', 'foreach', 'capturable')
 
 
 @RUNNERS.register_module()
@@ -185,6 +185,10 @@ class VideoRunner(Runner):
         checkpoint.get('meta', {}).pop('config', None)
         if self._resume and self._is_in_train:
             self._adopt_runtime_info(checkpoint['message_hub'], filename)
+            # Loading puts the state where these want it.
+            saved = checkpoint['optimizer'].get('param_groups', ())
+            for group, own in zip(saved, self.optim_wrapper.param_groups):
+                group.update({key: own[key] for key in _KERNEL_CHOICES if key in own})
         self.call_hook('after_load_checkpoint', checkpoint=checkpoint)
         if strict or self._resume or not self._trains:
             load_exactly(self.bare_model, checkpoint, filename)
@@ -226,7 +230,7 @@ class VideoRunner(Runner):
         """Take the weights and the optimiser's state from the file, and its settings anew."""
         schedulers = self.param_schedulers or []
         wanted = [
-            {key: value for key, value in group.items() if key not in _GROUP_STATE}
+            {key: value for key, value in group.items() if key != 'params'}
             for group in self.optim_wrapper.param_groups
         ]
         # A schedule that follows validation cannot be replayed.

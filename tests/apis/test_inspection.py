@@ -31,6 +31,7 @@ def test_flops_follow_the_settings(capsys):
 
 
 def test_browsed_clips_are_augmented_and_boxed(trained, tmp_path):
+    np.random.seed(0)  # Some draws leave every clip mostly black.
     flags = ['--out', 'clips', '--show-number', '8', *options(trained)]
     assert main(['browse_dataset', CONFIG, *flags]) == 0
     images = [cv2.imread(str(path)) for path in tmp_path.glob('clips/*.jpg')]

@@ -13,6 +13,7 @@ from radnet_mm.video import open_video
 from tests.apis.small import CONFIG, assert_same_tubes, options
 from tests.engine import small_radnet
 from tests.running import run_command
+from tests.tube_samples import outline
 
 RECOGNIZER = dict(
     type='Recognizer2D',
@@ -28,6 +29,7 @@ PIPELINE = [
     dict(type='FormatShape', input_format='NCHW'),
     dict(type='PackActionInputs'),
 ]
+EXACT = {'model.test_cfg.precision': 'float32'}
 EVERY_ACTOR = 'model.recognizer.min_presence=0'
 
 
@@ -57,7 +59,7 @@ def test_a_stock_recognisers_classes_are_matched_by_name(trained, stock, tmp_pat
     stock[1].unlink()
     assert str(tmp_path) not in repr(load_model(out)[1])
     video = next((trained / 'videos').iterdir())
-    both = RADNetInferencer(weights=out, device='cpu')
+    both = RADNetInferencer(weights=out, device='cpu', cfg_options=EXACT)
     tubes = both.detect(video).tubes
     assert {both.classes[tube.label] for tube in tubes} == {'run'}
     middle = float(np.median([tube.score for tube in tubes]))
@@ -66,8 +68,12 @@ def test_a_stock_recognisers_classes_are_matched_by_name(trained, stock, tmp_pat
 
     source = open_video(video)
     live = sorted(both.live(source.frames(), fps=source.fps), key=lambda tube: -tube.score)
-    assert_same_tubes(live, tubes)
-    with_rows = RADNetInferencer(weights=out, device='cpu', frame_detections=True).detect(video)
+    assert sorted(outline(live)) == sorted(outline(tubes))
+    # Frame by frame, the sums round otherwise.
+    assert [tube.score for tube in live] == pytest.approx([tube.score for tube in tubes], rel=0.02)
+    with_rows = RADNetInferencer(out, None, 'cpu', frame_detections=True, cfg_options=EXACT).detect(
+        video
+    )
     assert len(with_rows.detections) == sum(len(tube.boxes) for tube in tubes)
     alone = RADNetInferencer(weights=out, device='cpu', cfg_options={'model.recognizer.weight': 0})
     before = RADNetInferencer(weights=trained / 'iter_2.pth', device='cpu')
