@@ -31,12 +31,13 @@ def test_flops_follow_the_settings(capsys):
 
 
 def test_browsed_clips_are_augmented_and_boxed(trained, tmp_path):
-    np.random.seed(0)  # Some draws leave every clip mostly black.
+    np.random.seed(0)
     flags = ['--out', 'clips', '--show-number', '8', *options(trained)]
     assert main(['browse_dataset', CONFIG, *flags]) == 0
     images = [cv2.imread(str(path)) for path in tmp_path.glob('clips/*.jpg')]
     assert [image.shape for image in images] == [(96, 2 * 128, 3)] * 8
-    assert len({int(np.median(image)) for image in images}) > 1, 'the videos are black'
+    # The videos are black but for a small actor, so only zooming out lights this much.
+    assert max((image.max(2) > 30).mean() for image in images) > 0.3
 
     clip = dict(imgs=np.zeros((2, 96, 128, 3), np.uint8), gt_labels=np.array([0]))
     clip['gt_bboxes'] = np.float32([[[10, 40, 50, 90], [30, 40, 70, 90]]])
