@@ -1,5 +1,6 @@
 """Frame-mAP, video-mAP and the error breakdown, one detection at a time."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -31,6 +32,34 @@ def score(annotations, results, protocol='act', annotated_frames_only=False):
             values |= _score_tubes(annotations, results, label, protocol)
             per_class[name] = {key: 100 * value for key, value in values.items()}
     return per_class
+
+
+def without_ignored(annotations, results, protocol='act'):
+    """The results that count, with every frame's boxes as detections."""
+    pad, rows, videos = int(protocol == 'act'), _boxes(results), {}
+
+    def is_ignored(name, frame, box):
+        def best(tubes):
+            present = [t.boxes[frame - t.start] for t in tubes if t.start <= frame < t.end]
+            return max((iou(each, box, pad) for each in present), default=0)
+
+        truth = annotations.videos[name]
+        return best(truth.ignored) >= 0.5 and best(truth.ignored) > best(truth.tubes)
+
+    for name, video in results.videos.items():
+        tubes = [
+            tube
+            for tube in video.tubes
+            if np.mean([is_ignored(name, *each) for each in enumerate(tube.boxes, tube.start)])
+            <= 0.5
+        ]
+        boxes = [
+            (frame, label, score, *box)
+            for own, frame, label, score, box in rows
+            if own == name and not is_ignored(name, frame, box)
+        ]
+        videos[name] = replace(video, tubes=tubes, detections=np.float32(boxes).reshape(-1, 7))
+    return replace(results, videos=videos)
 
 
 def _is_hit(overlaps, taken, threshold, protocol):

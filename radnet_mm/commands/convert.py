@@ -43,6 +43,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     change = parser.add_argument_group('filtering and splitting')
     change.add_argument('--drop-classes', nargs='+', default=[], metavar='NAME')
+    change.add_argument(
+        '--ignore-classes',
+        nargs='+',
+        default=[],
+        metavar='NAME',
+        help='keep their people as ignored, wherever no other class labels them',
+    )
     change.add_argument('--min-score', type=float, help='drop results that score less')
     change.add_argument(
         '--test-share',
@@ -92,6 +99,10 @@ def run(args: argparse.Namespace) -> None:
         labels = drop_classes(labels, args.drop_classes)
         if args.min_score is not None:
             labels = drop_below(labels, args.min_score)
+        if args.ignore_classes:
+            from radnet_mm.geometry.ignoring import ignore_classes  # It loads Numba.
+
+            labels = ignore_classes(labels, args.ignore_classes)
         if target in ('tubes', 'act'):
             labels = split_labels(labels, args.test_share, args.seed, args.out)
         write_labels(labels, args.out, target, args.keyframe_step, args.annotations)
@@ -102,6 +113,8 @@ def run(args: argparse.Namespace) -> None:
             'boxes': sum(len(tube.boxes) for video in videos for tube in video.tubes),
             **{split: len(names) for split, names in labels.splits.items()},
         }
+        if ignored := sum(len(video.ignored) for video in videos):
+            counts['ignored'] = ignored
         if detections := sum(len(v.detections) for v in videos if v.detections is not None):
             counts['detections'] = detections
         print(f'Wrote {args.out}:', ', '.join(f'{what} {n:,}' for what, n in counts.items()))

@@ -135,7 +135,7 @@ def _read(path: Path, format: str | None, options: dict[str, Any], notes: Notes)
 
 def _end_of_boxes(video: VideoTubes) -> int:
     last = -1 if video.detections is None else int(video.detections[:, 0].max(initial=-1))
-    return max([last + 1, *(tube.end for tube in video.tubes)])
+    return max([last + 1, *(tube.end for tube in video.everyone)])
 
 
 def _letters(name: str) -> str:

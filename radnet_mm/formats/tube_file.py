@@ -15,6 +15,7 @@ from radnet_mm.formats.limits import (
     MAX_CLASSES,
     MAX_FPS,
     MAX_FRAMES,
+    MAX_ID,
     MAX_PIXELS,
     MAX_TUBE_FILE_BYTES,
 )
@@ -29,7 +30,7 @@ from radnet_mm.formats.reading import (
     read_bytes,
     read_part,
 )
-from radnet_mm.structures import Tube, TubeSet, VideoTubes
+from radnet_mm.structures import IGNORED, Tube, TubeSet, VideoTubes
 
 FORMAT = 'radnet-tubes'
 VERSION = 1
@@ -43,11 +44,12 @@ _MAX_SCORE = float(np.finfo(np.float32).max)
 
 
 class _Tube(msgspec.Struct):
-    label: str
     start: _Frame
     boxes: Annotated[list[tuple[float, float, float, float]], msgspec.Meta(min_length=1)]
     score: Annotated[float, msgspec.Meta(ge=-_MAX_SCORE, le=_MAX_SCORE)] | None = None
-    actor: int | None = None
+    label: str | None = None
+    actor: Annotated[int, msgspec.Meta(ge=-MAX_ID, le=MAX_ID)] | None = None
+    ignore: bool = False
 
 
 class _Video(msgspec.Struct):
@@ -59,6 +61,7 @@ class _Video(msgspec.Struct):
     detections: list[tuple[float, float, float, float, float, float, float]] | None = None
     times: list[float] | None = None
     length_assumed: bool = False
+    model_labelled: bool = False
 
 
 class _Header(msgspec.Struct):
@@ -168,10 +171,9 @@ def _build_video(video: _Video, labels: dict[str, int]) -> VideoTubes:
     tubes = []
     offset = 0
     for tube in video.tubes:
-        if tube.label not in labels:
-            raise InputError(f'a tube has the label {tube.label!r}; add it to "classes"')
         own_boxes = boxes[offset : offset + len(tube.boxes)]
-        tubes.append(Tube(labels[tube.label], tube.start, own_boxes, tube.score, tube.actor))
+        score = None if tube.ignore else tube.score
+        tubes.append(Tube(_label_of(tube, labels), tube.start, own_boxes, score, tube.actor))
         offset += len(own_boxes)
     detections = None
     if video.detections is not None:
@@ -181,10 +183,19 @@ def _build_video(video: _Video, labels: dict[str, int]) -> VideoTubes:
     times = None if video.times is None else np.array(video.times)
     if times is not None and (len(times) != video.num_frames + 1 or (np.diff(times) < 0).any()):
         raise InputError(f'"times" must be {video.num_frames + 1} rising seconds, the end included')
-    size = video.width, video.height
-    return VideoTubes(
-        video.num_frames, tubes, *size, video.fps, detections, times, video.length_assumed
-    )
+    facts = video.width, video.height, video.fps, detections, times, video.length_assumed
+    empty = VideoTubes(video.num_frames, [], *facts, model_labelled=video.model_labelled)
+    return empty.with_everyone(tubes)
+
+
+def _label_of(tube: _Tube, labels: dict[str, int]) -> int:
+    if tube.ignore:
+        return IGNORED
+    if tube.label is None:
+        raise InputError('a tube has no "label"; give it one, or "ignore": true')
+    if tube.label not in labels:
+        raise InputError(f'a tube has the label {tube.label!r}; add it to "classes"')
+    return labels[tube.label]
 
 
 def _check_detections(detections: np.ndarray, num_classes: int) -> None:
@@ -250,17 +261,19 @@ def _video_entry(video: VideoTubes, classes: Sequence[str]) -> dict[str, Any]:
         entry['fps'] = float(video.fps)
     if video.length_assumed:
         entry['length_assumed'] = True
+    if video.model_labelled:
+        entry['model_labelled'] = True
     if video.times is not None:
         entry['times'] = video.times.round(6).tolist()
     entry['tubes'] = [
         {
-            'label': classes[tube.label],
+            **({'ignore': True} if tube.ignore else {'label': classes[tube.label]}),
             'start': int(tube.start),
             **({} if tube.score is None else {'score': float(tube.score)}),
             **({} if tube.actor is None else {'actor': int(tube.actor)}),
             'boxes': orjson.Fragment(_encode_rows(tube.boxes)),
         }
-        for tube in video.tubes
+        for tube in video.everyone
     ]
     if video.detections is not None:
         # Frames and classes stay integers for other programs.

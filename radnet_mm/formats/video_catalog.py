@@ -172,7 +172,7 @@ class VideoCatalog:
         facts = self.facts(name)
         if not (video.width and video.height):
             video = replace(video, width=facts.width, height=facts.height)
-        end = max((tube.end for tube in video.tubes), default=0)
+        end = max((tube.end for tube in video.everyone), default=0)
         length = video.num_frames or (facts.num_frames and max(facts.num_frames, end))
         times = facts.times if video.times is None and length == facts.num_frames else video.times
         return replace(video, num_frames=length, fps=video.fps or facts.fps, times=times)

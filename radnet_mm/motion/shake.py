@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby
 
 import cv2
 import numpy as np
@@ -121,15 +120,11 @@ class Shake:
     def tubes(self, truth: VideoTubes) -> VideoTubes:
         """Move a video's tubes. One that leaves the view is split there."""
         tubes = []
-        for tube in truth.resized(self.width, self.height).tubes:
+        for tube in truth.resized(self.width, self.height).everyone:
             boxes = self.boxes(tube.boxes, np.arange(tube.start, tube.end))
-            at = 0
-            for is_seen, run in groupby(in_view(boxes)):
-                count = sum(1 for _ in run)
-                if is_seen:
-                    tubes.append(replace(tube, start=tube.start + at, boxes=boxes[at:][:count]))
-                at += count
-        return replace(truth, tubes=tubes, width=self.width, height=self.height, detections=None)
+            tubes += replace(tube, boxes=boxes).parts(in_view(boxes))
+        moved = truth.with_everyone(tubes)
+        return replace(moved, width=self.width, height=self.height, detections=None)
 
 
 def corner_travel(displacement: np.ndarray, width: int, height: int) -> np.ndarray:

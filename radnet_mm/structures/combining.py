@@ -38,19 +38,21 @@ def _merge_videos(first: VideoTubes, second: VideoTubes, join: _Join) -> VideoTu
         return tube.label, tube.start, tube.score, tube.boxes.tobytes()
 
     second = second.resized(first.width, first.height)
-    known = set(map(identity, first.tubes))
+    known = set(map(identity, first.everyone))
     rows = [video.detections for video in (first, second) if video.detections is not None]
     if len(rows) == 2 and np.array_equal(rows[0], rows[1]):
         rows.pop()
+    new = [tube for tube in second.everyone if identity(tube) not in known]
     return VideoTubes(
         max(first.num_frames, second.num_frames),
-        join(first.tubes, [tube for tube in second.tubes if identity(tube) not in known]),
+        [],
         first.width or second.width,
         first.height or second.height,
         first.fps or second.fps,
         np.concatenate(rows) if rows else None,
         max(first, second, key=lambda video: video.num_frames).times,
-    )
+        model_labelled=first.model_labelled or second.model_labelled,
+    ).with_everyone(join(first.everyone, new))
 
 
 def drop_classes(tube_set: TubeSet, dropped: Collection[str]) -> TubeSet:

@@ -1,9 +1,12 @@
 """Tubes: of one actor, of one video, and of a data set."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+
+#: The label of someone whose action is not labelled.
+IGNORED = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -11,7 +14,7 @@ class Tube:
     """One actor doing one action over consecutive frames.
 
     Attributes:
-        label: Index into the classes of the `TubeSet` that holds it.
+        label: Index into the classes of the `TubeSet` that holds it, or `IGNORED`.
         start: First frame, from 0.
         boxes: (T, 4) x1, y1, x2, y2 in pixels, one for each frame.
         score: Confidence, or None for an annotation.
@@ -29,6 +32,16 @@ class Tube:
         """One past the last frame."""
         return self.start + len(self.boxes)
 
+    @property
+    def ignore(self) -> bool:
+        """Whether this is one of a video's `ignored` people."""
+        return self.label == IGNORED
+
+    def parts(self, keep: np.ndarray) -> list['Tube']:
+        """A tube for each run of the frames that (T,) bool `keep` marks."""
+        edges = np.flatnonzero(np.diff(keep, prepend=False, append=False)).reshape(-1, 2).tolist()
+        return [replace(self, start=self.start + a, boxes=self.boxes[a:b]) for a, b in edges]
+
 
 @dataclass(frozen=True, eq=False)
 class VideoTubes:
@@ -40,6 +53,9 @@ class VideoTubes:
         times: (num_frames + 1,) seconds at which each frame appears, and the last one ends; None
             if the frames are `1 / fps` apart.
         length_assumed: Whether `num_frames` is only where the last box ends.
+        ignored: People whose action is not labelled. They are not among `tubes`. A detection on
+            them is neither right nor wrong, and training takes no negatives from them.
+        model_labelled: Whether a model made these annotations, corrected since or not.
     """
 
     num_frames: int
@@ -50,6 +66,19 @@ class VideoTubes:
     detections: np.ndarray | None = None
     times: np.ndarray | None = None
     length_assumed: bool = False
+    ignored: list[Tube] = field(default_factory=list)
+    model_labelled: bool = False
+
+    @property
+    def everyone(self) -> list[Tube]:
+        """The tubes, and then the ignored people."""
+        return [*self.tubes, *self.ignored]
+
+    def with_everyone(self, everyone: Iterable[Tube]) -> 'VideoTubes':
+        """The same video with other tubes and ignored people."""
+        everyone = list(everyone)
+        tubes = [tube for tube in everyone if not tube.ignore]
+        return replace(self, tubes=tubes, ignored=[tube for tube in everyone if tube.ignore])
 
     def seconds(self, frame: int) -> float | None:
         """When a frame appears, or for `num_frames` when the video ends; None if unknown."""
@@ -64,12 +93,14 @@ class VideoTubes:
         if (width, height) == (self.width, self.height):
             return self
         scale = np.array([width / self.width, height / self.height] * 2, np.float32)
-        tubes = [replace(tube, boxes=tube.boxes.astype(np.float32) * scale) for tube in self.tubes]
+        scaled = self.with_everyone(
+            replace(tube, boxes=tube.boxes.astype(np.float32) * scale) for tube in self.everyone
+        )
         detections = self.detections
         if detections is not None:
             detections = detections.astype(np.float32)
             detections[:, 3:] *= scale
-        return replace(self, tubes=tubes, width=width, height=height, detections=detections)
+        return replace(scaled, width=width, height=height, detections=detections)
 
     def frame_boxes(self, min_score: float, from_detections: bool) -> np.ndarray:
         """(N, 5) frame and box, of the detections or else the tubes, that score `min_score`."""
@@ -77,7 +108,7 @@ class VideoTubes:
             return self.detections[self.detections[:, 2] >= min_score][:, [0, 3, 4, 5, 6]]
         rows = [
             np.column_stack([np.arange(tube.start, tube.end), tube.boxes])
-            for tube in self.tubes
+            for tube in self.everyone
             if tube.score is None or tube.score >= min_score
         ]
         return np.concatenate([np.empty((0, 5)), *rows])

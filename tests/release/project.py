@@ -5,6 +5,8 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from radnet_mm.commands import main
 from radnet_mm.formats import read_tubes, write_tube_file
 from radnet_mm.structures import TubeSet
@@ -41,6 +43,8 @@ def write_project(folder):
     rare += ['aerobic balance turn', 'basketball save', 'basketball jump ball']
     write_tube_file(replace(truth, classes=[*truth.classes, *rare]), folder / 'multisports.json')
     write_tube_file(TubeSet(truth.classes, truth.videos), folder / 'unsplit.json')
+    for name, labels in ('actions', truth), ('persons', _as_persons(truth)):
+        write_tube_file(labels, folder / f'data/jaad/{name}.json')
     for command in (
         'convert annotations.json --out data/jhmdb/JHMDB-GT.pkl',
         'convert annotations.json --out data/ucf24/UCF101v2-GT.pkl',
@@ -51,6 +55,12 @@ def write_project(folder):
         'camera_motion videos --out jhmdb.csv',
     ):
         assert main(command.split()) == 0
+
+
+def _as_persons(truth):
+    one_class = np.zeros(len(truth.classes), int)
+    videos = {name: video.relabelled(one_class) for name, video in truth.videos.items()}
+    return TubeSet(['person'], videos)
 
 
 def _write_ucf24(folder, video):

@@ -183,10 +183,10 @@ def _windows(datasets: list[Any], max_frames: int) -> Iterator[dict]:
 def _cut(truth: VideoTubes, start: int, end: int) -> VideoTubes:
     tubes = [
         replace(tube, start=first - start, boxes=tube.boxes[first - tube.start : end - tube.start])
-        for tube in truth.tubes
+        for tube in truth.everyone
         if (first := max(tube.start, start)) < min(tube.end, end)
     ]
-    return VideoTubes(end - start, tubes, truth.width, truth.height, truth.fps)
+    return VideoTubes(end - start, [], truth.width, truth.height, truth.fps).with_everyone(tubes)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import numpy as np
 
 from radnet_mm.evaluation.functional.greedy_matching import Matching, match_greedily
 from radnet_mm.evaluation.functional.protocols import FRAME_THRESHOLD, VIDEO_THRESHOLDS, Protocol
+from radnet_mm.geometry.ignoring import on_ignored
 from radnet_mm.geometry.nms import tube_nms
 from radnet_mm.geometry.overlaps import PackedTubes
 from radnet_mm.geometry.ranking import best_first
@@ -64,7 +65,7 @@ def match_video(
     """Match results with truth whose labels index the same classes.
 
     Results are scaled to the truth's frame size if both state theirs. A tube with no score
-    counts as certain.
+    counts as certain. Boxes on ignored people, and tubes that are mostly such boxes, are left out.
     """
     results = results.resized(truth.width, truth.height)
     true_tubes, tubes = PackedTubes.from_tubes(truth.tubes), PackedTubes.from_tubes(results.tubes)
@@ -74,12 +75,16 @@ def match_video(
         boxes, box_scores = PackedTubes.from_boxes(rows[:, 1], rows[:, 0], rows[:, 3:]), rows[:, 2]
     else:
         boxes, box_scores = tubes.split_into_frames(), np.repeat(scores, tubes.ends - tubes.starts)
+    true_boxes = true_tubes.split_into_frames()
+    if truth.ignored:
+        people = true_boxes, PackedTubes.from_tubes(truth.ignored).split_into_frames(), protocol.pad
+        kept = np.flatnonzero(~on_ignored(boxes, *people))
+        boxes, box_scores = boxes.select(kept), box_scores[kept]
+        ignored_frames = np.add.reduceat(on_ignored(tubes.split_into_frames(), *people), tubes.rows)
+        kept = np.flatnonzero(2 * ignored_frames <= tubes.ends - tubes.starts)
+        tubes, scores = tubes.select(kept), scores[kept]
     frames = _match_frames(
-        boxes,
-        box_scores.astype(np.float32),
-        true_tubes.split_into_frames(),
-        protocol,
-        annotated_frames_only,
+        boxes, box_scores.astype(np.float32), true_boxes, protocol, annotated_frames_only
     )
     return VideoMatches(frames, _match_tubes(tubes, scores, true_tubes, protocol), len(rows) > 0)
 

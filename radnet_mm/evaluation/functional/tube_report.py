@@ -19,7 +19,7 @@ from radnet_mm.files import PathLike
 from radnet_mm.formats.ranks import read_ranks
 from radnet_mm.formats.readers import open_tubes, read_tubes
 from radnet_mm.formats.reading import located
-from radnet_mm.structures import TubeSet
+from radnet_mm.structures import IGNORED, TubeSet
 
 
 @dataclass(frozen=True)
@@ -155,10 +155,11 @@ def score_tube_files(
 def _hash_annotations(annotations: TubeSet, videos: Iterable[str]) -> str:
     """SHA-256 of the truth that was scored, whatever file format or order it came in."""
     digest = hashlib.sha256()
+    classes = dict(enumerate(annotations.classes)) | {IGNORED: ''}
     for name in sorted(videos):
         tubes = sorted(
-            (annotations.classes[tube.label], tube.start, np.asarray(tube.boxes, '<f4').tobytes())
-            for tube in annotations.videos[name].tubes
+            (classes[tube.label], tube.start, np.asarray(tube.boxes, '<f4').tobytes())
+            for tube in annotations.videos[name].everyone
         )
         digest.update(f'{name}\0{len(tubes)}\0'.encode())
         for label, start, boxes in tubes:

@@ -89,6 +89,10 @@ def evaluate_tubes(
 
 
 def _remarks(truth: VideoTubes, found: VideoTubes) -> Iterator[str]:
+    if truth.model_labelled:
+        yield 'model-labelled, so the scores show agreement with that model'
+    if truth.ignored:
+        yield 'with ignored people, on whom results are neither right nor wrong'
     if truth.num_frames != found.num_frames:
         yield 'of another length than annotated'
     sizes = (truth.width, truth.height, found.width, found.height)
