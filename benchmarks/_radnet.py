@@ -62,7 +62,7 @@ def plain_clips_a_second(model: RADNet, frames: np.ndarray, batch_sizes: Iterabl
     @torch.no_grad()
     def detect(count: int) -> None:
         scores, boxes = plain.predict(clips[:count].to(device), 320, 240)
-        results = select_tubelets(scores, boxes, model.frame_interval, model.decoding)
+        results = select_tubelets(scores, boxes, model.decoding)
         arrays = [part.cpu().numpy() for part in results]
         detections.push(*arrays[:4])
         linker.push(*arrays[4:])

@@ -50,7 +50,9 @@ def add_recognizer(
 
     with DefaultScope.overwrite_default_scope(SCOPE), config.reporting_mistakes(cfg.filename):
         others = about.model.get('stages')
-        finder.stages = Stages.from_config(finder.num_classes, others, copy.deepcopy(settings))
+        finder.stages = Stages.from_config(
+            finder.num_classes, others, copy.deepcopy(settings), finder.camera
+        )
         finder.stages.init_weights()
         finder.to(device)
         config.set_classes(cfg, about.classes)

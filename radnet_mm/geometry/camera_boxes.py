@@ -39,6 +39,16 @@ def cornered(box: tuple) -> tuple:
 
 
 @kernel
+def carry_boxes(boxes: np.ndarray, matrices: np.ndarray) -> np.ndarray:
+    """Map each of (T, 4) corners by its own of (T, 3, 3) matrices."""
+    carried = np.empty((len(boxes), 4))
+    for row in range(len(boxes)):
+        for side, value in enumerate(cornered(carry_box(matrices, row, centred(boxes, row)))):
+            carried[row, side] = value
+    return carried
+
+
+@kernel
 def fill_steadily(boxes: np.ndarray, is_known: np.ndarray, matrices: np.ndarray) -> None:
     """Fill in the unknown (T, 4) corners between known ones, on a straight line in the world.
 
@@ -61,6 +71,35 @@ def fill_steadily(boxes: np.ndarray, is_known: np.ndarray, matrices: np.ndarray)
                 for side, value in enumerate(cornered(box)):
                     boxes[frame, side] = value + fraction * (boxes[after, side] - carried[side])
         before = after
+
+
+@kernel
+def fill_tubelets(
+    tubelets: np.ndarray, counts: np.ndarray, matrices: np.ndarray, size: tuple, filled: np.ndarray
+) -> None:
+    """Spread the (S, N, K, 4) tubelets of consecutive start frames over `filled`, (S, N, span, 4).
+
+    Args:
+        counts: (S,) how many of the N rows are real.
+        matrices: (S + span - 1, 3, 3) the camera's, from the first start frame on.
+        size: The frames' width and height, which no box leaves.
+    """
+    clip_len, span = tubelets.shape[2], filled.shape[2]
+    interval = (span - 1) // (clip_len - 1)
+    boxes, is_known = np.zeros((span, 4)), np.zeros(span)
+    is_known[::interval] = 1
+    for start in range(len(counts)):
+        steps = matrices[start : start + span]
+        for row in range(counts[start]):
+            for k in range(clip_len):
+                for side in range(4):
+                    boxes[k * interval, side] = tubelets[start, row, k, side]
+            fill_steadily(boxes, is_known, steps)
+            for frame in range(span):
+                for side in range(4):
+                    filled[start, row, frame, side] = min(
+                        max(boxes[frame, side], 0), size[side % 2]
+                    )
 
 
 @kernel

@@ -14,6 +14,7 @@ class TubeletBatch(NamedTuple):
 
     tubelets: Tensor  # (B, N, K, 4) x1, y1, x2, y2 in input pixels
     labels: Tensor  # (B, N), -1 for padding
+    camera: Tensor | None = None  # (B, K, 2, 3) as in `models.guidance`
 
 
 @FUNCTIONS.register_module()
@@ -30,4 +31,6 @@ def collate_clips(samples: Sequence[dict]) -> dict:
     for index, clip in enumerate(instances):
         tubelets[index, : len(clip.labels)] = clip.tubelets
         labels[index, : len(clip.labels)] = clip.labels
-    return dict(inputs=clips.permute(0, 4, 1, 2, 3), data_samples=TubeletBatch(tubelets, labels))
+    cameras = [sample['data_samples'].get('camera') for sample in samples]
+    truth = TubeletBatch(tubelets, labels, None if cameras[0] is None else torch.stack(cameras))
+    return dict(inputs=clips.permute(0, 4, 1, 2, 3), data_samples=truth)

@@ -29,7 +29,7 @@ class _WithPipelineParts(ABCMeta):
     ) -> Any:
         finder = super().__call__(*args, **settings)
         finder.camera = TASK_UTILS.build(camera) if camera else None
-        finder.stages = Stages.from_config(finder.num_classes, stages, recognizer)
+        finder.stages = Stages.from_config(finder.num_classes, stages, recognizer, finder.camera)
         finder._register_load_state_dict_pre_hook(_move_stage_weights)
         return finder
 
@@ -105,10 +105,14 @@ class TubeFinder(BaseModel, metaclass=_WithPipelineParts):
         for stream, sample in zip(videos, data_samples, strict=True):
             video = stream.video
             pipeline = self.stream(
-                video.width, video.height, video.fps, **self.facts_of(stream, sample)
+                video.width,
+                video.height,
+                video.fps,
+                camera=video.camera,
+                **self.facts_of(stream, sample),
             )
             frames = pipeline.watch(video.frames()) if pipeline.needs_frames else None
-            found = pipeline.run(stream.chunks(self.chunk_frames, frames))
+            found = pipeline.run(stream.chunks(self.chunk_frames, frames, pipeline.camera))
             sample.pred_tubes = stream.on_source_frames(found)
         return data_samples
 

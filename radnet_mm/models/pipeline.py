@@ -1,7 +1,7 @@
 """One video's way to tubes: camera, finder, linker and stages, a few frames at a time."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from radnet_mm.geometry.linking.windows import ActorJoiner, Window, WindowLinker
-from radnet_mm.structures import Tube, VideoTubes
+from radnet_mm.structures import CameraPath, Tube, VideoTubes
 from radnet_mm.video.buffer import FrameBuffer
 
 if TYPE_CHECKING:
@@ -25,16 +25,19 @@ class Tubelets(NamedTuple):
     boxes: np.ndarray  # (S, N, span, 4) x1, y1, x2, y2 in source pixels
     scores: np.ndarray  # (S, N, classes)
     counts: np.ndarray  # (S,) how many of the N rows are real
-    copied: torch.cuda.Event | None = None  # The arrays are filled once this has happened.
+
+
+#: Tubelets, or a promise of them while a GPU is still at work.
+Found = Sequence[Tubelets | Future[Tubelets]]
 
 
 class FinderStream(Protocol):
     """A finder at work on one video."""
 
-    def push(self, inputs: np.ndarray) -> list[Tubelets]:
+    def push(self, inputs: np.ndarray) -> Found:
         """Take the next (N, H, W, C) uint8 frames, as the test pipeline made them."""
 
-    def finish(self) -> list[Tubelets]:
+    def finish(self) -> Found:
         """Return what is left at the video's end."""
 
     def detections(self) -> np.ndarray | None:
@@ -54,24 +57,38 @@ class TubePipeline:
         model: The finder, with the parts that its config gave it.
         width, height: Size in pixels of the source frames, which the boxes will refer to.
         fps: The rate of those frames.
+        camera: Their path, if it is known. It stands in for the model's estimate.
         facts: Whatever else the finder needs to know of the video.
+
+    Attributes:
+        camera: The path so far, or None if the model uses none. The finder gets it as a fact.
     """
 
     def __init__(
-        self, model: 'TubeFinder', width: int, height: int, fps: float | None, **facts: Any
+        self,
+        model: 'TubeFinder',
+        width: int,
+        height: int,
+        fps: float | None,
+        camera: CameraPath | None = None,
+        **facts: Any,
     ) -> None:
         self._model, self._size, self._fps = model, (width, height), fps
         self._stages = model.stages if model.stages.enabled else None
+        self._tracker = model.camera.start(width, height) if model.camera and not camera else None
+        self.camera: CameraPath | None = self._tracker.path if self._tracker else camera
         # Tubes that stages have changed replace the frame detections.
-        self._finder = model.start(width, height, detections=not self._stages, **facts)
-        self._camera = model.camera and model.camera.start(width, height)
-        video = model.num_classes, model.span, fps, self._camera and self._camera.path
+        self._finder = model.start(width, height, not self._stages, camera=self.camera, **facts)
+        video = model.num_classes, model.span, fps, self.camera
         self._linker = (
             WindowLinker(model.linker, self._stages.actor_iou, *video)
             if self._stages
             else model.linker.start(*video)
         )
-        self._frames, self._joiner = FrameBuffer(width, height, fps), ActorJoiner(model.linker)
+        self._frames, self._joiner = (
+            FrameBuffer(width, height, fps),
+            ActorJoiner(model.linker, self.camera),
+        )
         self._link_thread = ThreadPoolExecutor(1)
         self._in_flight: deque[Future] = deque()
         self._num_frames = 0
@@ -80,13 +97,13 @@ class TubePipeline:
     @property
     def needs_frames(self) -> bool:
         """Whether the source frames must pass through `watch`."""
-        return bool(self._stages or self._camera)
+        return bool(self._stages or self._tracker)
 
     def watch(self, frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         """Show the camera and the stages each (H, W, 3) RGB source frame on its way to `push`."""
         for frame in frames:
-            if self._camera:
-                self._camera.push(frame)
+            if self._tracker:
+                self._tracker.push(frame)
             if self._stages:
                 self._frames.push(frame)
             yield frame
@@ -118,12 +135,11 @@ class TubePipeline:
             self.push(inputs)
         return self.finish()
 
-    def _start_linking(self, found: list[Tubelets]) -> None:
+    def _start_linking(self, found: Found) -> None:
         self._in_flight += [self._link_thread.submit(self._link, each) for each in found]
 
-    def _link(self, found: Tubelets) -> list:
-        if found.copied is not None:
-            found.copied.synchronize()
+    def _link(self, found: Tubelets | Future[Tubelets]) -> list:
+        found = found.result() if isinstance(found, Future) else found
         return self._linker.push(found.boxes, found.scores, found.counts)
 
     def _collect(self, leave: int) -> list[Tube]:
@@ -137,6 +153,9 @@ class TubePipeline:
 
     def _after_stages(self, window: Window) -> list[Tube]:
         frames = self._frames.until(window.end)
+        if self.camera:
+            part = self.camera.on_frames(range(window.start, window.end))
+            frames.camera = part.resized(frames.width, frames.height)
         zoom = np.divide((frames.width, frames.height) * 2, self._size * 2, dtype=np.float32)
         with self._model.autocast():
             actors = [

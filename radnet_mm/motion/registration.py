@@ -33,20 +33,25 @@ class _Levels(NamedTuple):
     contrast: float
 
 
+def small_grey(frame: np.ndarray) -> np.ndarray:
+    """A (H, W, 3) RGB or (H, W) grey uint8 frame, in grey at the size that is registered."""
+    height, width = frame.shape[:2]
+    scale = math.sqrt(_AREA / (width * height))
+    size = max(round(width * scale), _MIN_SIDE), max(round(height * scale), _MIN_SIDE)
+    # Averaging is quick only over whole blocks, and 4 x 4 samples of a large frame are enough.
+    block = 4 if scale < 0.4 else 2 if scale < 0.9 else 1
+    if (width, height) != (size[0] * block, size[1] * block):
+        frame = cv2.resize(frame, (size[0] * block, size[1] * block))
+    grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) if frame.ndim == 3 else frame
+    return cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
+
+
 class Thumbnail:
-    """A (H, W, 3) RGB or (H, W) grey uint8 frame, reduced to what registration needs."""
+    """A frame, reduced to what registration needs."""
 
     def __init__(self, frame: np.ndarray) -> None:
-        height, width = frame.shape[:2]
-        scale = math.sqrt(_AREA / (width * height))
-        size = max(round(width * scale), _MIN_SIDE), max(round(height * scale), _MIN_SIDE)
-        # Averaging is quick only over whole blocks, and 4 x 4 samples of a large frame are enough.
-        block = 4 if scale < 0.4 else 2 if scale < 0.9 else 1
-        if (width, height) != (size[0] * block, size[1] * block):
-            frame = cv2.resize(frame, (size[0] * block, size[1] * block))
-        grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) if frame.ndim == 3 else frame
-        self.grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
-        self.zoom = width / size[0], height / size[1]
+        self.grey = small_grey(frame)
+        self.zoom = frame.shape[1] / self.grey.shape[1], frame.shape[0] / self.grey.shape[0]
         self.bars = _black_bars(self.grey)
         self._levels = _pyramid(self.grey, self.bars)
 

@@ -1,5 +1,6 @@
 """Added camera motion, synthetic or recorded: shift, roll, zoom and the blur that they cause."""
 
+import copy
 import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
@@ -70,6 +71,12 @@ class Shake:
         weights = self._frequencies**-0.5
         weights /= np.sqrt((weights**2).sum(axis=1, keepdims=True) / 2)
         self._amplitudes = strength_value(strength) * _SPREAD[:, None] * weights
+
+    def resized(self, width: int, height: int) -> 'Shake':
+        """The same path over frames of another size and the same shape."""
+        other = copy.copy(self)
+        other.width, other.height = width, height
+        return other
 
     def matrices(self, times: np.ndarray) -> np.ndarray:
         """(T, 3, 3) maps from steady to shaken box coordinates, at (T,) times in frames."""
@@ -148,7 +155,7 @@ class ShakenVideo(DerivedVideo):
 
     def __init__(self, steady: VideoSource, strength: Strength, seed: int) -> None:
         super().__init__(steady)
-        self.shake = Shake(strength, seed, steady.width, steady.height)
+        self.shake, self.camera = Shake(strength, seed, steady.width, steady.height), None
 
     def frames(self) -> Iterator[np.ndarray]:
         return (self.shake.frame(image, n) for n, image in enumerate(self.source.frames()))

@@ -90,6 +90,11 @@ class CameraPath:
             total = matrix @ total
         return total if source <= target else np.linalg.inv(total)
 
+    def motion(self, source: int, target: int) -> np.ndarray | None:
+        """`between`, or None if the camera stands still, so that nothing need be resampled."""
+        matrix = self.between(source, target)
+        return None if (matrix == np.eye(3)).all() else matrix
+
     def on_frames(self, numbers: Sequence[int] | np.ndarray) -> 'CameraPath':
         """The path of a video made of these frames, in rising order."""
         path = CameraPath(size=self.size)

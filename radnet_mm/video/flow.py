@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from radnet_mm.errors import InputError
+from radnet_mm.structures import CameraPath
 
 ZERO_LEVEL = 128
 LEVELS_PER_PIXEL = 16
@@ -92,21 +93,47 @@ class FlowMeter:
     def __init__(self, method: str = DEFAULT_METHOD) -> None:
         self._estimate = METHODS[checked_method(method)]()
 
-    def __call__(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """The flow image from one (H, W, 3) RGB frame to the next, at the measured size."""
+    def __call__(
+        self, first: np.ndarray, second: np.ndarray, camera: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The flow image from one (H, W, 3) RGB frame to the next, at the measured size.
+
+        Args:
+            camera: (3, 3) how the background's pixels move. That motion is taken out first.
+        """
         scale = min(MEASURED_SIDE / min(first.shape[:2]), 1)
-        return encode_flow(self._estimate(small_grey(first, scale), small_grey(second, scale)))
+        before, after = small_grey(first, scale), small_grey(second, scale)
+        if camera is not None:
+            x, y = np.divide(first.shape[1::-1], before.shape[::-1])
+            to_frame = np.array([[x, 0, x / 2], [0, y, y / 2], [0, 0, 1]])
+            matrix = np.linalg.inv(to_frame) @ camera @ to_frame
+            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+            # What has left the view keeps its old picture, and so shows no motion.
+            after = cv2.warpPerspective(
+                after, matrix, before.shape[::-1], before.copy(), flags, cv2.BORDER_TRANSPARENT
+            )
+        return encode_flow(self._estimate(before, after))
 
 
 def with_flow(
-    frames: Iterable[np.ndarray], method: str = DEFAULT_METHOD
+    frames: Iterable[np.ndarray],
+    method: str = DEFAULT_METHOD,
+    stored: Iterable[np.ndarray] = (),
+    camera: CameraPath | None = None,
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield each frame with its flow image, reading one frame ahead."""
-    meter = FlowMeter(method)
+    """Yield each frame with its flow image, reading one frame ahead.
+
+    Args:
+        stored: The flow images that were measured before. They serve where the camera is still.
+        camera: Its motion is taken out. The path may be growing as `frames` are read.
+    """
+    meter, known = FlowMeter(method), iter(stored)
     previous = flow = None
-    for frame in frames:
+    for number, frame in enumerate(frames):
         if previous is not None:
-            flow = meter(previous, frame)
+            flow, moved = next(known, None), camera and camera.motion(number - 1, number)
+            if flow is None or moved is not None:
+                flow = meter(previous, frame, moved)
             yield previous, flow
         previous = frame
     if previous is not None:

@@ -60,6 +60,7 @@ class SampledVideo(DerivedVideo):
     def __init__(self, source: VideoSource, counts: np.ndarray) -> None:
         super().__init__(source)
         self._counts, self.numbers = counts, np.arange(len(counts)).repeat(counts)
+        self.camera = source.camera and source.camera.on_frames(self.numbers)
 
     @property
     def num_frames(self) -> int:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from radnet_mm.errors import InputError
-from radnet_mm.structures import Tube, VideoTubes
+from radnet_mm.structures import CameraPath, Tube, VideoTubes
 from radnet_mm.video.timing import ASSUMED_FPS, ROUNDING_SECONDS, Timing, check_rate
 
 
@@ -20,12 +20,14 @@ class VideoSource(ABC):
     Attributes:
         width, height: Size in pixels, after the display rotation.
         pixel_aspect: How many times wider than high a player shows each pixel.
+        camera: How the picture moves, if that is known. It then stands in for an estimate.
     """
 
     path: Path
     width: int
     height: int
     pixel_aspect = Fraction(1)
+    camera: CameraPath | None = None
     _given_fps: float | None = None
 
     @property
@@ -105,7 +107,7 @@ class DerivedVideo(VideoSource):
 
     def __init__(self, source: VideoSource) -> None:
         self.source, self.path, self.pixel_aspect = source, source.path, source.pixel_aspect
-        self.width, self.height = source.width, source.height
+        self.width, self.height, self.camera = source.width, source.height, source.camera
 
     @property
     def num_frames(self) -> int:

@@ -19,9 +19,11 @@ accurate_stage = dict(
         dict(type='FormatShape', input_format='NCTHW'),
         dict(type='PackActionInputs'),
     ],
+    shaken=0.5,
     refiner=dict(
         type='BoxRefiner',
         backbone=dict(type='DINOv2Backbone', depth=9),
         pretrained='hf://facebook/dinov2-small',
+        shaken=0.5,
     ),
 )

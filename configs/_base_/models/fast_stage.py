@@ -19,4 +19,5 @@ fast_stage = dict(
         dict(type='PackActionInputs'),
     ],
     weight=0.6,
+    shaken=0.5,
 )

@@ -2,6 +2,7 @@
 
 model = dict(
     type='RADNet',
+    camera=dict(type='CameraEstimator'),
     clip_len=2,
     frame_interval=7,
     input_size=(160, 160),

@@ -15,7 +15,7 @@ from radnet_mm.datasets.transforms.modality import Modality, resized_flow, stack
 from radnet_mm.formats.shakes import read_shake
 from radnet_mm.motion.shake import ShakenVideo, seed_of
 from radnet_mm.registry import TRANSFORMS
-from radnet_mm.structures import VideoTubes
+from radnet_mm.structures import CameraPath, VideoTubes
 from radnet_mm.video import VideoSource
 from radnet_mm.video.flow import DEFAULT_METHOD, with_flow
 from radnet_mm.video.sampling import SampledVideo, at_rate
@@ -51,22 +51,30 @@ class FrameStream:
             return self.video.on_source_frames(found)
         return self.source.with_tubes(found.tubes, found.detections)
 
-    def chunks(self, size: int, frames: Iterable[np.ndarray] | None = None) -> Iterator[np.ndarray]:
+    def chunks(
+        self,
+        size: int,
+        frames: Iterable[np.ndarray] | None = None,
+        camera: CameraPath | None = None,
+    ) -> Iterator[np.ndarray]:
         """Yield the transformed frames in order, as (at most `size`, H, W, C) uint8.
 
         A caller that reads the `frames` of `video` anyway passes them on, so they are decoded once.
         """
-        if self.stored_flow:
+        if self.stored_flow and not camera:
             inputs = self._stacked(self._with_stored_flow(self.stored_flow, frames))
         else:
-            inputs = self.transformed(frames or self.video.frames())
+            inputs = self.transformed(frames or self.video.frames(), camera)
         while chunk := list(islice(inputs, size)):
             yield np.stack(chunk)
 
-    def transformed(self, frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        """Turn (H, W, 3) RGB frames into inputs one by one, measuring flow if it is wanted."""
+    def transformed(
+        self, frames: Iterable[np.ndarray], camera: CameraPath | None = None
+    ) -> Iterator[np.ndarray]:
+        """Turn (H, W, 3) RGB frames into inputs one by one. Any flow is without the `camera`'s."""
         if self.modality.has_flow:
-            return self._stacked(with_flow(frames, self.modality.flow_method))
+            stored = self.stored_flow.frames() if self.stored_flow else ()
+            return self._stacked(with_flow(frames, self.modality.flow_method, stored, camera))
         return map(self._apply, frames)
 
     def _apply(self, image: np.ndarray) -> np.ndarray:

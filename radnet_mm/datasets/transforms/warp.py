@@ -7,6 +7,7 @@ import numpy as np
 from mmcv.transforms import BaseTransform
 
 from radnet_mm.errors import InputError
+from radnet_mm.geometry.clip_cameras import after_moving
 from radnet_mm.registry import TRANSFORMS
 from radnet_mm.video.flow import ZERO_LEVEL, negate_horizontal
 
@@ -42,7 +43,7 @@ class WarpClip(BaseTransform):
     frame, and only its visible part is resized. With `flip_ratio=0, max_zoom_out=1, min_ious=()`
     this is a plain resize.
 
-    Changes `img_shape`, `gt_bboxes` and `gt_labels`, and any `imgs` and `flows`.
+    Changes `img_shape`, `gt_bboxes` and `gt_labels`, and any `imgs`, `flows` and `camera`.
     Writes `flip`, and `warp_matrix`, the (3, 3) map from the old pixel coordinates to the new.
     Mirroring negates horizontal flow; as in ACT, zooming leaves its values alone.
 
@@ -97,6 +98,9 @@ class WarpClip(BaseTransform):
                 results[key] = [_resample(i, source, target, canvas, flip) for i in results[key]]
         if flip and 'flows' in results:
             results['flows'] = [negate_horizontal(flow) for flow in results['flows']]
+        if 'camera' in results:
+            in_fractions = scale * frame_size / self.size, shift / self.size
+            results['camera'] = after_moving(results['camera'], *in_fractions)
         results['gt_bboxes'] = corners.reshape(boxes.shape)[keep].astype(np.float32)
         results['gt_labels'] = results['gt_labels'][keep]
         results['img_shape'] = self._canvas.shape[:2]

@@ -14,7 +14,7 @@ from radnet_mm.engine.checkpoint.trust import require_registered
 from radnet_mm.shipped import shipped_configs
 
 # These say how a network's outputs are used, which a config may choose after training.
-_DECODING = ('camera', 'linker', 'test_cfg', 'fusion', 'flow_weight', 'window_stride')
+_DECODING = ('linker', 'test_cfg', 'fusion', 'flow_weight', 'window_stride')
 _ABSENT: Any = object()
 
 

@@ -39,7 +39,17 @@ def resolve_references(cfg: Config) -> Config:
             return look_up(value, chain)
         return value
 
-    return QuickConfig(resolve(settings, ()), cfg_text=cfg.text or ' ', filename=cfg.filename)
+    resolved = resolve(settings, ())
+    _train_with_camera(resolved)
+    return QuickConfig(resolved, cfg_text=cfg.text or ' ', filename=cfg.filename)
+
+
+def _train_with_camera(cfg: dict[str, Any]) -> None:
+    """Any pipeline's clips get the estimates that the model will have in testing."""
+    if camera := (cfg.get('model') or {}).get('camera'):
+        for step in nested_dicts(cfg.get('train_dataloader')):
+            if str(step.get('type')).endswith('DecodeClip'):
+                step.setdefault('camera', copy.deepcopy(camera))
 
 
 def _hold_out_of_training_data(cfg: dict[str, Any]) -> None:

@@ -1,13 +1,14 @@
 """Links tubelets into tubes, online, by the rules of ACT (Kalogeiton et al., 2017)."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from radnet_mm.errors import InputError
 from radnet_mm.geometry.linking.candidates import pick_candidates
 from radnet_mm.geometry.linking.kernels import LINK, Rules, advance, new_sums
-from radnet_mm.structures import Tube
+from radnet_mm.structures import CameraPath, Tube
 
 # Dense input for this many start frames at most is built at once.
 _CHUNK = 256
@@ -53,13 +54,17 @@ class LinkSettings:
         return self.trim and score < min(self.trim_threshold, self.trim_fraction * best)
 
     def start(
-        self, num_classes: int, span: int, fps: float | None = None, camera: object = None
+        self,
+        num_classes: int,
+        span: int,
+        fps: float | None = None,
+        camera: CameraPath | None = None,
     ) -> 'OnlineLinker':
         """A linker for one video whose tubelets cover `span` consecutive frames.
 
-        Every linker is told the video's rate and its camera's path. ACT's rules use neither.
+        Every linker is told the video's rate and its camera's path. Links end at its cuts.
         """
-        return OnlineLinker(self, num_classes, span)
+        return OnlineLinker(self, num_classes, span, camera)
 
     def link_detections(
         self, detections: np.ndarray, num_classes: int, num_frames: int
@@ -85,8 +90,10 @@ class LinkSettings:
 class OnlineLinker:
     """Links one video. It keeps only the live links, and returns each tube as it ends."""
 
-    def __init__(self, settings: LinkSettings, num_classes: int, span: int) -> None:
-        self._settings = settings
+    def __init__(
+        self, settings: LinkSettings, num_classes: int, span: int, camera: CameraPath | None = None
+    ) -> None:
+        self._settings, self._camera = settings, camera
         self._rules = Rules(
             int(span),
             float(settings.min_overlap),
@@ -121,7 +128,13 @@ class OnlineLinker:
                 f'Expected boxes and scores of shapes {expected} and counts up to {leading[1]}; '
                 f'got {boxes.shape}, {scores.shape} and {counts}'
             )
-        return self._advance(self._rules, boxes, scores, counts, num_frames=-1)
+        first, tubes = self._next_start, []
+        cuts = self._camera.steps(first, first + len(counts)).cuts if self._camera else ()
+        for start, stop in pairwise([0, *np.flatnonzero(cuts).tolist(), len(counts)]):
+            shot = boxes[start:stop], scores[start:stop], counts[start:stop]
+            tubes += self._advance(self._rules, *shot, num_frames=-1)
+            tubes += self.finish(first + stop) if stop < len(counts) else []
+        return tubes
 
     def finish(self, num_frames: int) -> list[Tube]:
         """End all links, dropping frames from `num_frames` on. More start frames may follow."""

@@ -10,7 +10,7 @@ from radnet_mm.geometry.actors import Actor, group_actors
 from radnet_mm.geometry.interpolation import interpolate_boxes
 from radnet_mm.geometry.linking.presence import trim_by_presence
 from radnet_mm.geometry.overlaps import mean_iou
-from radnet_mm.structures import Tube
+from radnet_mm.structures import CameraPath, Tube
 
 #: Start frames of a window. The last one has from half as many to half as many more.
 WINDOW_FRAMES = 64
@@ -102,8 +102,8 @@ class ActorJoiner:
     action changes.
     """
 
-    def __init__(self, linker: Any) -> None:
-        self._linker = linker
+    def __init__(self, linker: Any, camera: CameraPath | None = None) -> None:
+        self._linker, self._camera = linker, camera
         self._open: list[_Chain] = []
 
     def push(self, window: Window) -> list[Tube]:
@@ -123,9 +123,15 @@ class ActorJoiner:
         """Remove and return the chain that this actor continues."""
         overlaps = [_continuity(chain.pieces[-1], actor.tube) for chain in chains]
         for index in np.argsort(overlaps)[::-1]:
-            if overlaps[index] >= _SEAM_IOU and not self._changes_action(chains[index], actor):
+            chain = chains[index]
+            if overlaps[index] >= _SEAM_IOU and not (
+                self._changes_action(chain, actor) or self._is_cut(chain.pieces[-1], actor.tube)
+            ):
                 return chains.pop(index)
         return None
+
+    def _is_cut(self, before: Tube, after: Tube) -> bool:
+        return bool(self._camera and self._camera.steps(before.end, after.start + 1).cuts.any())
 
     def _changes_action(self, chain: _Chain, actor: Actor) -> bool:
         # A short piece is no evidence.
@@ -141,7 +147,7 @@ class ActorJoiner:
         frames = np.concatenate([np.arange(piece.start, piece.end) for piece in chain.pieces])
         known, rows = np.unique(frames, return_index=True)
         boxes = np.concatenate([piece.boxes for piece in chain.pieces])[rows]
-        boxes = interpolate_boxes(known, boxes, np.arange(known[0], known[-1] + 1))
+        boxes = interpolate_boxes(known, boxes, np.arange(known[0], known[-1] + 1), self._camera)
         scores = chain.scores
         return [
             Tube(int(label), int(known[0]), boxes, float(scores[label]), first.actor)

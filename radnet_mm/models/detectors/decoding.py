@@ -36,28 +36,22 @@ class DecodingSettings:
 class ClipResults(NamedTuple):
     """The tubelets of S clips. Only the first `counts` of a clip's N or M rows are real."""
 
-    boxes: Tensor  # (S, N, span, 4)
+    boxes: Tensor  # (S, N, K, 4)
     scores: Tensor  # (S, N)
     labels: Tensor  # (S, N)
     counts: Tensor  # (S,)
-    link_boxes: Tensor  # (S, M, span, 4)
+    link_boxes: Tensor  # (S, M, K, 4)
     link_scores: Tensor  # (S, M, classes)
     link_counts: Tensor  # (S,)
 
 
-def select_tubelets(
-    scores: Tensor, tubelets: Tensor, frame_interval: int, settings: DecodingSettings
-) -> ClipResults:
+def select_tubelets(scores: Tensor, tubelets: Tensor, settings: DecodingSettings) -> ClipResults:
     """Run both kinds of NMS on scores (S, A, classes) and tubelets (S, A, K, 4) in pixels."""
     clip = torch.arange(len(scores), device=scores.device)[:, None]
     overall = batched_tubelet_nms(
         tubelets, scores.amax(2, keepdim=True), settings.link_nms_threshold, settings.max_to_link
     )
-    to_link = (
-        _fill_skipped_frames(tubelets[clip, overall.rows], frame_interval),
-        scores[clip, overall.rows].contiguous(),
-        overall.counts,
-    )
+    to_link = tubelets[clip, overall.rows], scores[clip, overall.rows].contiguous(), overall.counts
     if not settings.frame_detections:
         nothing = torch.empty(0)
         return ClipResults(nothing, nothing, nothing, nothing, *to_link)
@@ -69,19 +63,5 @@ def select_tubelets(
         settings.score_threshold,
         settings.max_per_class,
     )
-    boxes = _fill_skipped_frames(tubelets[clip, by_class.rows], frame_interval)
+    boxes = tubelets[clip, by_class.rows]
     return ClipResults(boxes, by_class.scores, by_class.labels, by_class.counts, *to_link)
-
-
-def _fill_skipped_frames(tubelets: Tensor, frame_interval: int) -> Tensor:
-    """Interpolate (S, N, K, 4) to a box on every frame from the first to the last."""
-    clip_len = tubelets.shape[2]
-    if frame_interval == 1 or clip_len == 1:
-        return tubelets
-    frames = torch.arange((clip_len - 1) * frame_interval + 1, device=tubelets.device)
-    sampled = frames[::frame_interval]
-    shares = (1 - (frames[:, None] - sampled).abs() / frame_interval).clamp(min=0)
-    # One matrix product over whole tubelets; float64 keeps a GPU from rounding it to TF32.
-    exact = torch.float32 if tubelets.device.type == 'mps' else torch.float64
-    blend = torch.kron(shares.t().contiguous().to(exact), torch.eye(4, device=shares.device))
-    return (tubelets.flatten(2).to(exact) @ blend).float().unflatten(2, (-1, 4))

@@ -13,6 +13,7 @@ from radnet_mm.models.backbones.loading import load_all
 from radnet_mm.models.batches import TubeletBatch
 from radnet_mm.models.detectors.tube_detector import TubeDetector
 from radnet_mm.models.graphed_loss import GraphedLoss
+from radnet_mm.models.guidance import align_maps, on_reference_frame
 from radnet_mm.models.layout import Maps, fold_time, unfold_time
 from radnet_mm.models.necks import OffsetPyramidNeck
 from radnet_mm.models.task_modules.building import build_with_known
@@ -107,9 +108,10 @@ class RADNet(TubeDetector):
             hook.remove()
 
     def loss(self, clips: Tensor, truth: TubeletBatch) -> dict[str, Tensor]:
+        tensors = [each for each in truth if each is not None]
         if self._graphed_loss is not None and self._graphed_loss.suits(self, clips):
-            return self._graphed_loss(self, self._loss, clips, *truth)
-        return self._loss(clips, *truth)
+            return self._graphed_loss(self, self._loss, clips, *tensors)
+        return self._loss(clips, *tensors)
 
     def frame_features(self, frames: Tensor) -> Maps:
         if self.mixes_frames:
@@ -123,9 +125,14 @@ class RADNet(TubeDetector):
         """Return the maps that enter `neck`, from clips of `frame_features`."""
         return self.frame_neck(self._run_backbone(features[0])) if self.mixes_frames else features
 
-    def _loss(self, clips: Tensor, *truth: Tensor) -> dict[str, Tensor]:
-        logits, deltas, motion = self._head_outputs(self.frame_features(clips))
-        return self.head.loss_by_feat(logits, deltas, TubeletBatch(*truth), motion)
+    def _loss(self, clips: Tensor, *tensors: Tensor) -> dict[str, Tensor]:
+        features, truth = self.frame_features(clips), TubeletBatch(*tensors)
+        if truth.camera is not None:
+            features = align_maps(features, truth.camera)
+            steady = on_reference_frame(truth.tubelets, truth.camera, self.input_size)
+            truth = truth._replace(tubelets=steady)
+        logits, deltas, motion = self._head_outputs(features)
+        return self.head.loss_by_feat(logits, deltas, truth, motion)
 
     def _head_outputs(self, features: Maps) -> tuple[Tensor, Tensor, Maps | None]:
         """Return the head's outputs, and the offsets as motion if the anchors move by them."""

@@ -16,6 +16,7 @@ from radnet_mm.models.batches import TubeletBatch
 from radnet_mm.models.detectors.decoding import DecodingSettings
 from radnet_mm.models.detectors.tubelet_stream import TubeletStream
 from radnet_mm.models.finder import TubeFinder
+from radnet_mm.models.guidance import align_maps, on_own_frames
 from radnet_mm.models.inference_copy import inference_copy
 from radnet_mm.models.layout import Maps
 from radnet_mm.models.scratch import Scratch
@@ -95,6 +96,11 @@ class TubeDetector(TubeFinder):
     def score_clips(self, features: Maps) -> tuple[Tensor, Tensor]:
         """Return scores (B, A, classes) and tubelets (B, A, K, 4) in input pixels for B clips."""
 
+    def score_guided(self, features: Maps, camera: Tensor) -> tuple[Tensor, Tensor]:
+        """`score_clips`, with anchors that stand still in the world. See `models.guidance`."""
+        scores, tubelets = self.score_clips(align_maps(features, camera))
+        return scores, on_own_frames(tubelets, camera, self.input_size)
+
     def set_linker(self, config: dict | None) -> None:
         if config and str(config.get('type')).endswith('ActorLinker'):
             # An inherited `top_k` is ACT's. Tubelets overlap more, and score less, than boxes.
@@ -104,7 +110,8 @@ class TubeDetector(TubeFinder):
 
     def start(self, width: int, height: int, detections: bool, **facts: Any) -> TubeletStream:
         wanted = detections and self.decoding.frame_detections
-        return TubeletStream(self, width, height, replace(self.decoding, frame_detections=wanted))
+        settings = replace(self.decoding, frame_detections=wanted)
+        return TubeletStream(self, width, height, settings, facts.get('camera'))
 
     def for_inference(self) -> 'TubeDetector':
         tensors = [*self.parameters(), *self.buffers()]

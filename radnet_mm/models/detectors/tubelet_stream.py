@@ -5,12 +5,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from radnet_mm.errors import InputError
+from radnet_mm.geometry.camera_boxes import fill_tubelets
+from radnet_mm.geometry.clip_cameras import ClipCameras, clip_cameras
 from radnet_mm.geometry.frame_detections import FrameDetections
 from radnet_mm.models.detectors.decoding import DecodingSettings, select_tubelets
 from radnet_mm.models.layout import Maps
 from radnet_mm.models.pipeline import Tubelets
+from radnet_mm.structures import CameraPath
 
 if TYPE_CHECKING:
     from radnet_mm.models.detectors.tube_detector import TubeDetector
@@ -24,18 +28,25 @@ class TubeletStream:
 
     Args:
         width, height: Size in pixels of the source frames, which the boxes will refer to.
+        camera: Their path. It may be growing, but must cover the frames that are pushed.
     """
 
     def __init__(
-        self, model: 'TubeDetector', width: int, height: int, settings: DecodingSettings
+        self,
+        model: 'TubeDetector',
+        width: int,
+        height: int,
+        settings: DecodingSettings,
+        camera: CameraPath | None = None,
     ) -> None:
         self._model, self._settings = model, settings
+        self._size, self._camera = (width, height), camera or CameraPath()
         self._device = model.data_preprocessor.device
         source_size = torch.tensor([width, height] * 2 * model.clip_len, dtype=torch.float32)
         to_source = source_size / torch.tensor(model.input_size).repeat(2 * model.clip_len)
         self._source_size = source_size.to(self._device, non_blocking=True)
         self._to_source = to_source.to(self._device, non_blocking=True)
-        self._num_frames = 0
+        self._num_frames = self._next_start = 0
         self._recent: Maps = ()
         self._has_picture = np.empty(0, bool)  # Of the frames in `_recent`.
         self._detections = FrameDetections(model.span, settings.frame_nms_threshold)
@@ -43,7 +54,7 @@ class TubeletStream:
         self._nms_thread = ThreadPoolExecutor(1)
         self._nms_jobs: list[Future] = []
 
-    def push(self, inputs: np.ndarray) -> list[Tubelets]:
+    def push(self, inputs: np.ndarray) -> list[Future[Tubelets]]:
         if inputs.shape[2:0:-1] != self._model.input_size:
             raise InputError(
                 f'The test pipeline gives frames of {inputs.shape[2]} x {inputs.shape[1]} pixels, '
@@ -66,7 +77,7 @@ class TubeletStream:
         self._has_picture = has_picture[num_clips:]
         return [self._detect(levels, has_picture)] if num_clips else []
 
-    def finish(self) -> list[Tubelets]:
+    def finish(self) -> list[Future[Tubelets]]:
         if not 0 < self._num_frames < self._model.span:
             return []
         last_repeated = [min(frame, self._num_frames - 1) for frame in range(self._model.span)]
@@ -79,34 +90,68 @@ class TubeletStream:
         wanted = self._settings.frame_detections
         return self._detections.finish(self._num_frames) if wanted else None
 
-    def _detect(self, levels: Maps, has_picture: np.ndarray) -> Tubelets:
+    def _detect(self, levels: Maps, has_picture: np.ndarray) -> Future[Tubelets]:
         """Start on every clip that fits in these (frames, H, W, C) features."""
         model = self._model
         clips = tuple(
             level.unfold(0, model.span, 1)[..., :: model.frame_interval].permute(0, 3, 4, 1, 2)
             for level in levels
         )
+        starts = range(self._next_start, self._next_start + len(clips[0]))
+        self._next_start = starts.stop
+        frames = np.arange(0, model.span, model.frame_interval)
+        cameras = clip_cameras(self._camera, self._size, starts, frames)
         with model.autocast():
-            scores, tubelets = model.score_clips(clips)
-        if not has_picture.all():  # A network that never saw a blank frame finds actors in one.
-            seen = torch.from_numpy(has_picture).unfold(0, model.span, 1)
-            scores = scores * seen[:, :: model.frame_interval].all(1).to(scores)[:, None, None]
+            scores, tubelets = self._score(clips, cameras)
+        # A network that never saw a blank frame finds actors in one.
+        seen = has_picture[np.add.outer(range(len(starts)), frames)].all(1) & ~cameras.cuts
+        if not seen.all():
+            scores = scores * torch.from_numpy(seen).to(scores)[:, None, None]
         corners = (tubelets.flatten(2) * self._to_source).clamp_(min=0).minimum(self._source_size)
-        results = select_tubelets(
-            scores, corners.reshape(tubelets.shape), model.frame_interval, self._settings
-        )
+        results = select_tubelets(scores, corners.reshape(tubelets.shape), self._settings)
         on_gpu = self._device.type == 'cuda'
         arrays = [part.to('cpu', non_blocking=on_gpu).numpy() for part in results]
         *by_class, boxes, link_scores, counts = arrays
         copied = torch.cuda.current_stream(self._device).record_event() if on_gpu else None
-        if self._settings.frame_detections:
-            self._nms_jobs.append(self._nms_thread.submit(self._suppress, by_class, copied))
-        return Tubelets(boxes, link_scores, counts, copied)
+        steps = self._camera.steps(starts.start, starts.stop + model.span - 1).matrices
 
-    def _suppress(self, arrays: list[np.ndarray], copied: torch.cuda.Event | None) -> None:
-        if copied is not None:
-            copied.synchronize()
-        self._detections.push(*arrays)
+        def to_link() -> Tubelets:
+            if copied is not None:
+                copied.synchronize()
+            real = counts * ~cameras.cuts
+            return Tubelets(self._filled(boxes, real, steps), link_scores, real)
+
+        def suppress(boxes: np.ndarray, *rest: np.ndarray) -> None:
+            self._detections.push(self._filled(boxes, rest[-1], steps), *rest)
+
+        found = self._nms_thread.submit(to_link)
+        if self._settings.frame_detections:
+            self._nms_jobs.append(self._nms_thread.submit(suppress, *by_class))
+        return found
+
+    def _score(self, clips: Maps, cameras: ClipCameras) -> tuple[Tensor, Tensor]:
+        if (cameras.matrices == np.eye(2, 3)).all():
+            return self._model.score_clips(clips)
+        matrices = torch.from_numpy(cameras.matrices).to(self._device, non_blocking=True)
+        scores, tubelets = self._model.score_guided(clips, matrices)
+        if cameras.pans.any():
+            # An actor whom the camera follows stands still in the picture, not in the world.
+            pans = torch.from_numpy(np.flatnonzero(cameras.pans)).to(
+                self._device, non_blocking=True
+            )
+            others = self._model.score_clips(tuple(level[pans] for level in clips))
+            is_surer = (others[0].sum(2) > scores[pans].sum(2))[..., None]
+            scores[pans] = torch.where(is_surer, others[0], scores[pans])
+            tubelets[pans] = torch.where(is_surer[..., None], others[1], tubelets[pans])
+        return scores, tubelets
+
+    def _filled(self, tubelets: np.ndarray, counts: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """Give (S, N, K, 4) tubelets a box on every frame from their first to their last."""
+        if self._model.span == self._model.clip_len:
+            return tubelets
+        filled = np.zeros((*tubelets.shape[:2], self._model.span, 4), np.float32)
+        fill_tubelets(np.ascontiguousarray(tubelets), counts, steps, self._size, filled)
+        return filled
 
     def _wait_for_nms(self, leave: int) -> None:
         while len(self._nms_jobs) > leave:

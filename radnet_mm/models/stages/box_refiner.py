@@ -20,10 +20,12 @@ from radnet_mm.hardware import autocast_for
 from radnet_mm.models.backbones.loading import load_all, tensors_in
 from radnet_mm.models.data_preprocessor import ClipPreprocessor
 from radnet_mm.models.stages.edge_head import EdgeHead
+from radnet_mm.models.stages.shaken_examples import some_shaken
 from radnet_mm.models.stages.stage import AnnotatedVideo, Example, Stage, examples_of
 from radnet_mm.registry import MODELS
 from radnet_mm.structures import Tube
 from radnet_mm.video import VideoSource
+from radnet_mm.video.steady import sharper_frames
 
 # In box widths and heights. A detector errs twice as much sideways, so the window is wider.
 _WINDOW = np.array([1.7, 1.4])
@@ -47,6 +49,7 @@ class BoxRefiner(Stage):
         interval: It looks at one frame in so many, and interpolates the corrections between.
         max_examples: The crops of training boxes that the head learns from.
         steps: The head's training steps.
+        shaken: The fraction of the training tubes that get synthetic shake and blur.
     """
 
     def __init__(
@@ -57,12 +60,13 @@ class BoxRefiner(Stage):
         interval: int = 4,
         max_examples: int = 6000,
         steps: int = 2000,
+        shaken: float = 0.0,
     ) -> None:
         super().__init__()
         if min(interval, max_examples, steps) < 1:
             raise InputError('BoxRefiner: interval, max_examples and steps are 1 or more')
         self.pretrained, self.crop_size, self.interval = pretrained, tuple(crop_size), interval
-        self.max_examples, self.steps = max_examples, steps
+        self.max_examples, self.steps, self.shaken = max_examples, steps, shaken
         self.preprocessor = ClipPreprocessor()
         self.backbone = MODELS.build(backbone)
         self.eval()
@@ -82,6 +86,7 @@ class BoxRefiner(Stage):
         """Return the tube with better boxes, inside the frame."""
         last = len(tube.boxes) - 1
         keys = np.linspace(0, last, math.ceil(last / self.interval) + 1).round().astype(int)
+        keys = sharper_frames(video, tube.start + keys, tube.start, tube.end) - tube.start
         windows = _windows(tube.boxes[keys])
         crops = self._crops(video, tube.start + keys, windows)
         shares = torch.cat([self.head(self._maps(some)) for some in crops]).cpu().numpy()
@@ -94,12 +99,12 @@ class BoxRefiner(Stage):
         examples = examples_of(videos, _PART_FRAMES, _MAX_PARTS)
         unlabelled = [(video, replace(tube, label=0)) for video, tube in examples]
         self.fit_if_changed(
-            unlabelled, self.backbone, self.crop_size, self.max_examples, self.steps
+            unlabelled, self.backbone, self.crop_size, self.max_examples, self.steps, self.shaken
         )
 
     def fit_examples(self, examples: Sequence[Example]) -> None:
         """Teach the head to undo random errors in these true tubes. Processes share the crops."""
-        shares = all_gather_object(list(self._training_maps(examples)))
+        shares = all_gather_object(list(self._training_maps(some_shaken(examples, self.shaken))))
         _, maps, targets = zip(*sorted(chain.from_iterable(shares), key=itemgetter(0)))
         device = self.preprocessor.device
         self.head.fit(torch.cat(maps).to(device), torch.cat(targets).to(device), self.steps)

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from radnet_mm.errors import InputError
 from radnet_mm.geometry.actors import Actor
 from radnet_mm.models.task_modules.building import build_with_known
+from radnet_mm.motion.estimator import EstimatorSettings
 from radnet_mm.structures import Tube, VideoTubes
 from radnet_mm.video import VideoSource
 
@@ -25,8 +26,8 @@ Example = tuple[VideoSource, Tube]
 class Stage(nn.Module):
     """Looks at one actor on a few seconds of video, and returns it with better boxes or scores.
 
-    `forward(frames, actor)` takes a `VideoSource` and an `Actor` on its frames. A stage is not
-    trained with the finder: it stays in evaluation mode, and may be fitted once beforehand.
+    `forward(frames, actor)` takes a `VideoSource`, with any `camera`, and an `Actor` on its frames.
+    A stage is not trained with the finder: it stays in evaluation mode, and may be fitted once.
     """
 
     fitted_to: Tensor
@@ -68,12 +69,14 @@ class Stages(ModuleDict):
         actor_iou: Tubes that overlap by this much follow one actor.
         min_presence: An actor whose scores sum to less stays as it is, and costs no time.
         enabled: False leaves the finder's tubes as they are.
-        stages: The config of each stage. Those that take `num_classes` are told it.
+        stages: The config of each stage. Those that take `num_classes` or `camera`, the model's
+            estimator, are told them.
     """
 
     def __init__(
         self,
         num_classes: int,
+        camera: EstimatorSettings | None = None,
         actor_iou: float = 0.5,
         min_presence: float = 0.05,
         enabled: bool = True,
@@ -83,7 +86,7 @@ class Stages(ModuleDict):
             raise InputError(f'actor_iou is above 0 and at most 1, not {actor_iou}')
         if odd := [name for name, stage in stages.items() if not isinstance(stage, dict | None)]:
             raise InputError(f'model.stages.{odd[0]} is no setting, and not the config of a stage')
-        known = dict(num_classes=num_classes)
+        known = dict(num_classes=num_classes, camera=camera)
         super().__init__(
             {name: build_with_known(each, known) for name, each in stages.items() if each}
         )
@@ -92,7 +95,11 @@ class Stages(ModuleDict):
 
     @classmethod
     def from_config(
-        cls, num_classes: int, stages: dict | None, recognizer: dict | None
+        cls,
+        num_classes: int,
+        stages: dict | None,
+        recognizer: dict | None,
+        camera: EstimatorSettings | None = None,
     ) -> 'Stages':
         """`recognizer` stands for its `refiner`, then itself, after any `stages`."""
         if not isinstance(stages, dict | None):
@@ -106,7 +113,7 @@ class Stages(ModuleDict):
             settings['recognizer'] = own
             if own.get('weight') == 0:
                 settings['enabled'] = False
-        return cls(num_classes, **settings)
+        return cls(num_classes, camera, **settings)
 
     def forward(self, frames: VideoSource, actor: Actor) -> Actor:
         if actor.scores.sum() >= self.min_presence:

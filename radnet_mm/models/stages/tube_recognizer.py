@@ -14,16 +14,17 @@ from radnet_mm.errors import InputError
 from radnet_mm.geometry.actors import Actor
 from radnet_mm.hardware import autocast_for
 from radnet_mm.models.backbones.clip_encoder import ClipEncoder, trend
+from radnet_mm.models.stages.actor_view import actor_view, boxes_in_world
 from radnet_mm.models.stages.linear_probe import fit_linear
+from radnet_mm.models.stages.shaken_examples import some_shaken, with_camera
 from radnet_mm.models.stages.stage import AnnotatedVideo, Example, Stage, equal_parts, examples_of
+from radnet_mm.motion.estimator import EstimatorSettings
 from radnet_mm.registry import MODELS
 from radnet_mm.structures import Tube
 from radnet_mm.video import VideoSource
-from radnet_mm.video.part import VideoPart
 
 # Of the backbone's mean, its trend, and the boxes' motion. Chosen by cross-validation.
 _BLOCK_WEIGHTS = (1.0, 0.5, 0.5)
-_MIN_CROP_SIDE = 16
 # Added to the detector's shares, so that a class which it dropped can still win.
 _DOUBT = 0.02
 
@@ -33,7 +34,7 @@ class TubeRecognizer(Stage):
     """Crops each actor's tube, has any MMAction2 recogniser judge it, and merges the scores.
 
     Args:
-        num_classes: Supplied by the finder.
+        num_classes, camera: Supplied by the finder.
         model, pipeline: As for `ClipEncoder`. It sees a crop as a video of its own.
         pretrained: A path, URL or `hf://` address with its weights. They are never trained.
         labels: For each class of the detector, its place in the output of the recogniser's head.
@@ -43,6 +44,7 @@ class TubeRecognizer(Stage):
         max_frames: A longer tube is judged in equal parts of at most this length.
         penalty: The classifier's L2 penalty.
         max_examples: It is fitted to this many parts at most, evenly spread.
+        shaken: The fraction of those that get synthetic shake and blur.
     """
 
     def __init__(
@@ -57,6 +59,8 @@ class TubeRecognizer(Stage):
         max_frames: int = 64,
         penalty: float = 0.02,
         max_examples: int = 5000,
+        shaken: float = 0.0,
+        camera: EstimatorSettings | None = None,
     ) -> None:
         super().__init__()
         if not (0 <= weight <= 1 and min(context, max_frames) >= 1):
@@ -67,6 +71,7 @@ class TubeRecognizer(Stage):
         self.num_classes, self.pretrained, self.labels = num_classes, pretrained, labels
         self.weight, self.context, self.max_frames = weight, context, max_frames
         self.penalty, self.max_examples = penalty, max_examples
+        self.shaken, self.camera = shaken, camera
         if labels is None:
             model = {key: model[key] for key in model if key not in ('neck', 'cls_head')}
         else:
@@ -89,14 +94,17 @@ class TubeRecognizer(Stage):
     def fit(self, videos: Sequence[AnnotatedVideo]) -> None:
         if self.labels is None:
             examples = examples_of(videos, self.max_frames, self.max_examples)
-            self.fit_if_changed(examples, self.recognizer, self._fit_settings)
+            self.fit_if_changed(
+                examples, self.recognizer, self._fit_settings, self.shaken, self.camera
+            )
 
     def fit_examples(self, examples: Sequence[Example]) -> None:
         rank, processes = get_dist_info()
         with autocast_for(self.fitted_to.device):
+            own = some_shaken(examples, self.shaken)[rank::processes]
             mine = [
-                (*self._features(video, part), part.label)
-                for video, part in tqdm(examples[rank::processes], unit='part', disable=None)
+                (*self._features(*with_camera(each, self.camera)), each[1].label)
+                for each in tqdm(own, unit='part', disable=None)
             ]
         *blocks, labels = map(np.stack, zip(*chain.from_iterable(all_gather_object(mine))))
         fit_linear(self.classifier, blocks, _BLOCK_WEIGHTS, labels, self.penalty)
@@ -118,24 +126,17 @@ class TubeRecognizer(Stage):
 
     def _judge(self, video: VideoSource, part: Tube) -> np.ndarray:
         if self.labels is not None:
-            return self.recognizer.probabilities(self._crop(video, part))[list(self.labels)]
+            return self.recognizer.probabilities(actor_view(video, part, self.context))[
+                list(self.labels)
+            ]
         features = torch.from_numpy(np.concatenate(self._features(video, part)))
         # Not the layer's own call, which autocast would round.
         logits = (self.classifier.weight * features.to(self.classifier.weight)).sum(1)
         return (logits + self.classifier.bias).softmax(0).cpu().numpy()
 
     def _features(self, video: VideoSource, part: Tube) -> tuple[np.ndarray, ...]:
-        return *self.recognizer.features(self._crop(video, part)), _box_motion(part.boxes)
-
-    def _crop(self, video: VideoSource, part: Tube) -> VideoPart:
-        """A still square, as far as the frame allows, so that the actor is seen to move."""
-        frame = np.array([video.width, video.height])
-        low, high = part.boxes[:, :2].min(0), part.boxes[:, 2:].max(0)
-        sides = np.minimum(round(max(self.context * (high - low).max(), _MIN_CROP_SIDE)), frame)
-        corner = ((low + high - sides) / 2).round().astype(int).clip(0, frame - sides)
-        return VideoPart(
-            video, part.start, part.end, (*corner.tolist(), *(corner + sides).tolist())
-        )
+        view = actor_view(video, part, self.context)
+        return *self.recognizer.features(view), _box_motion(boxes_in_world(video, part))
 
 
 def _box_motion(boxes: np.ndarray) -> np.ndarray:
