@@ -8,10 +8,9 @@ _base_ = [
 ]
 
 model = dict(head=dict(num_classes=21), linker=dict(top_k=10))
-data = dict(held_out=0.1)
+data = dict(held_out=0.1, train_shake=dict(prob=0.5))
 train_pipeline = [
-    dict(type='ShakeClip', strength=('mild', 1.25), prob=0.5),
-    dict(type='DecodeClip', modality='@data.modality'),
+    dict(type='DecodeClip', modality='@data.modality', shake='@data.train_shake'),
     dict(type='WarpClip', size='@model.input_size', max_zoom_out=1.5, min_ious=(0, 0.3, 0.5, 0.7)),
     dict(type='ColorJitterClip'),
     dict(type='PackClip'),

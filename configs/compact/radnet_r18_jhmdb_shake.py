@@ -1,3 +1,8 @@
-"""The same as radnet_r18_jhmdb.py, which is made for a shaking camera too."""
+"""The compact RADNet, with more of its training clips shaken."""
 
 _base_ = 'radnet_r18_jhmdb.py'
+
+train_pipeline = [
+    dict(type='ShakeClip', strength=('none', 'strong'), prob=0.5),
+    *_base_.train_pipeline,
+]

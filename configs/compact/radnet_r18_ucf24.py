@@ -19,6 +19,7 @@ model = dict(
     ),
     linker=dict(top_k=10, trim=True),
 )
+data = dict(train_shake=dict(prob=0.5))
 train_pipeline = [
     dict(step, max_zoom_out=1.5, min_ious=(0, 0.3, 0.5, 0.7)) if step.type == 'WarpClip' else step
     for step in _base_.train_pipeline

@@ -10,11 +10,13 @@ data = dict(
     skip_missing=False,
     modality='rgb',  # Or 'flow', or 'rgb+flow'.
     flow=None,  # A folder of stored flow; without one, flow is measured as it is needed.
-    test_shake=None,  # A strength of synthetic camera shake.
+    camera=None,  # A folder of the videos' camera paths, in place of the model's estimate.
+    train_shake=dict(strength=('mild', 1.25), prob=0.0),  # As for ShakeClip.
+    test_shake=None,  # A strength of synthetic camera shake, or a path to replay.
 )
 
 train_pipeline = [
-    dict(type='DecodeClip', modality='@data.modality'),
+    dict(type='DecodeClip', modality='@data.modality', shake='@data.train_shake'),
     dict(type='WarpClip', size='@model.input_size'),
     dict(type='ColorJitterClip'),
     dict(type='PackClip'),
@@ -36,7 +38,7 @@ train_dataloader = dict(
     dataset=dict(
         type='TubeDataset',
         ann_file='@data.ann_file',
-        data_prefix=dict(video='@data.videos', flow='@data.flow'),
+        data_prefix=dict(video='@data.videos', flow='@data.flow', camera='@data.camera'),
         source='@data.source',
         skip_missing='@data.skip_missing',
         split='@data.train_split',

@@ -2,6 +2,7 @@
 
 model = dict(
     type='RADNet',
+    camera=dict(),  # The paper has none. type='CameraEstimator' guides it.
     clip_len=2,
     frame_interval=1,
     input_size=(300, 300),

@@ -11,6 +11,7 @@ from radnet_mm.datasets.transforms.modality import Modality, resized_flow
 from radnet_mm.errors import InputError
 from radnet_mm.geometry.clip_cameras import clip_cameras, reference_frame
 from radnet_mm.motion.measuring import path_over
+from radnet_mm.motion.shake import ShakenVideo
 from radnet_mm.registry import TASK_UTILS, TRANSFORMS
 from radnet_mm.structures import CameraPath
 from radnet_mm.video import VideoSource, open_video
@@ -47,6 +48,7 @@ class DecodeClip(BaseTransform):
         flow_method: How flow is measured where none is stored.
         flow_len: Flow images for each frame, from that frame on.
         camera: Config of the camera estimator. `load_config` fills in the model's.
+        shake: Config of a `ShakeClip` that runs first, unless the clip has been shaken already.
     """
 
     def __init__(
@@ -55,11 +57,15 @@ class DecodeClip(BaseTransform):
         flow_method: str = DEFAULT_METHOD,
         flow_len: int = 5,
         camera: dict | None = None,
+        shake: dict | None = None,
     ) -> None:
         self.modality = Modality(modality, flow_method, flow_len)
         self.estimator = TASK_UTILS.build(camera) if camera else None
+        self.shake = TRANSFORMS.build({'type': 'radnet_mm.ShakeClip', **shake}) if shake else None
 
     def transform(self, results: dict) -> dict | None:
+        if self.shake and not isinstance(results.get('video'), ShakenVideo):
+            results = self.shake(results)
         video, stored = source_in(results), self.modality.stored_flow(results)
         results['img_shape'] = results['ori_shape'] = (video.height, video.width)
         frames, step = results['frame_inds'], results.get('frame_step', 1)

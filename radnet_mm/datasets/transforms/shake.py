@@ -43,8 +43,8 @@ class ShakeClip(BaseTransform):
     def transform(self, results: dict) -> dict:
         if 'img_shape' in results:
             raise InputError('ShakeClip must stand before DecodeClip in the pipeline')
-        strength = self._draw()
-        if np.random.rand() >= self.prob or strength == 0:
+        strength = self._draw() if self.prob else 0
+        if strength == 0 or np.random.rand() >= self.prob:
             return results
         video = ShakenVideo(source_in(results), strength, seed=np.random.randint(2**31 - 1))
         boxes = video.shake.boxes(results['gt_bboxes'], results['frame_inds'])
