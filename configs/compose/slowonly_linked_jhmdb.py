@@ -11,6 +11,7 @@ data = dict(persons='{{$RADNET_DATA:data}}/jhmdb/persons.json', input_size=(256,
 model = dict(
     type='radnet_mm.LinkedFastRCNN',
     _scope_='mmdet',
+    camera=dict(type='radnet_mm.CameraEstimator'),
     clip_len=4,
     frame_interval=4,
     linker=dict(type='radnet_mm.TubeLinker', top_k=10),

@@ -39,6 +39,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar='SOURCE',
         help="a camera's number or a stream's address, in place of videos; Ctrl-C ends it",
     )
+    parser.add_argument(
+        '--camera-path',
+        type=Path,
+        metavar='FILE_OR_DIR',
+        help="each video's motion from a gyro or SLAM, in place of the model's estimate",
+    )
     _checkpoints.add_checkpoint_arguments(parser)
     parser.add_argument('--device', help='such as cpu or cuda:1 (default: a GPU, if there is one)')
     parser.add_argument(
@@ -128,6 +134,7 @@ def run(args: argparse.Namespace) -> int:
         segments,
         show,
         boxes,
+        args.camera_path,
     )
     return report(batch, *outputs)
 

@@ -17,6 +17,7 @@ from radnet_mm.datasets.held_out import hold_out
 from radnet_mm.datasets.video_check import open_checked, open_flows, warn_if_slow, where_to_get
 from radnet_mm.errors import InputError
 from radnet_mm.formats import read_tubes
+from radnet_mm.formats.camera_paths import camera_file, camera_for
 from radnet_mm.registry import DATASETS
 from radnet_mm.structures import TubeSet, VideoTubes
 from radnet_mm.video import VideoFile, VideoSource, locate_videos
@@ -37,7 +38,7 @@ class TubeDataset(BaseActionDataset):
 
     Args:
         ann_file: The annotations.
-        data_prefix: `dict(video=FOLDER)`, and `flow=FOLDER` if flow is stored.
+        data_prefix: `dict(video=FOLDER)`, with `flow` and `camera` folders if those are stored.
         split: A split named in the annotations, or None for all their videos.
         held_out: Share of the split's videos kept from training, chosen by `held_out_seed`.
         subset: 'train' for the rest of the split, or 'held_out' for those videos.
@@ -162,6 +163,8 @@ class TubeDataset(BaseActionDataset):
         self.videos = {name: self.videos[name] for name in opened}
         if 'flow' in self.data_prefix:
             self._flows = open_flows(self.data_prefix['flow'], opened, self.videos)
+        for name, video in opened.items() if 'camera' in self.data_prefix else ():
+            video.camera = camera_for(video, camera_file(self.data_prefix['camera'], name))
         if self.test_mode:
             self._sources = list(opened.items())
             return np.array([(number, 0) for number in range(len(opened))], np.int32)

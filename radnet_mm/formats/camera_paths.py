@@ -9,6 +9,8 @@
 A matrix has six numbers, or nine, row by row. The size is optional. A missing frame is a gap.
 """
 
+from pathlib import Path
+
 import numpy as np
 
 from radnet_mm.errors import InputError
@@ -16,6 +18,10 @@ from radnet_mm.files import write_whole
 from radnet_mm.formats.limits import MAX_FRAMES, MAX_PIXELS
 from radnet_mm.formats.reading import PathLike, located, parse_count, parse_number, read_bytes
 from radnet_mm.structures import CameraPath
+from radnet_mm.video import VideoSource
+
+SUFFIXES = ('.txt', '.csv', '.tsv')
+_SPARE_FRAMES = 2
 
 
 def read_camera_path(path: PathLike) -> CameraPath:
@@ -39,6 +45,25 @@ def read_camera_path(path: PathLike) -> CameraPath:
         matrices = np.full((max(rows) + 1, 9), np.nan)
         matrices[list(rows)] = list(rows.values())
         return CameraPath(matrices.reshape(-1, 3, 3), cuts, size)
+
+
+def camera_file(folder: PathLike, name: str) -> Path:
+    """The file in a folder that has the path of the video with this name."""
+    files = [Path(folder, name + suffix) for suffix in SUFFIXES]
+    if found := next(filter(Path.is_file, files), None):
+        return found
+    raise InputError(f'{folder}: has no camera path for {name}, such as {files[0]}')
+
+
+def camera_for(video: VideoSource, path: PathLike) -> CameraPath:
+    """Read a video's path, in its pixels. One that is clearly of another video is refused."""
+    camera = read_camera_path(path)
+    if abs(len(camera) - video.num_frames) > max(_SPARE_FRAMES, video.num_frames // 100):
+        raise InputError(
+            f'{path}: has {len(camera)} frames, but {video.path} has {video.num_frames}. Give a '
+            "matrix for each frame; end with 'gap' on the last one if the rest is unknown."
+        )
+    return camera.resized(video.width, video.height)
 
 
 def write_camera_path(camera: CameraPath, path: PathLike) -> None:

@@ -3,14 +3,12 @@
 from pathlib import Path
 
 from radnet_mm.errors import InputError
-from radnet_mm.formats.camera_paths import read_camera_path
+from radnet_mm.formats.camera_paths import SUFFIXES, read_camera_path
 from radnet_mm.formats.reading import PathLike, located
 from radnet_mm.motion.estimator import EstimatorSettings
 from radnet_mm.motion.recorded import RecordedShake
 from radnet_mm.motion.shake import strength_value
 from radnet_mm.video import open_video
-
-_PATH_SUFFIXES = ('.txt', '.csv', '.tsv')
 
 
 def read_shake(shake: float | PathLike) -> float | RecordedShake:
@@ -22,6 +20,6 @@ def read_shake(shake: float | PathLike) -> float | RecordedShake:
         if not (str(shake) and file.exists()):
             raise InputError(f'{error}; nor is there such a camera path or video') from None
     with located(file):
-        if file.suffix.lower() in _PATH_SUFFIXES:
+        if file.suffix.lower() in SUFFIXES:
             return RecordedShake.of(read_camera_path(file))
         return RecordedShake.of(EstimatorSettings().measure(open_video(file).frames()))

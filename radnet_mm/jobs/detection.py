@@ -10,9 +10,10 @@ import numpy as np
 from radnet_mm.apis import RADNetInferencer
 from radnet_mm.apis.gating import detect_within
 from radnet_mm.errors import InputError, some_names
-from radnet_mm.files import remove_partials
+from radnet_mm.files import file_hash, remove_partials
 from radnet_mm.formats import write_tube_file
 from radnet_mm.formats.activitynet import read_results
+from radnet_mm.formats.camera_paths import camera_file, camera_for
 from radnet_mm.formats.tube_csv import write_tube_csv
 from radnet_mm.structures import TubeSet, VideoTubes
 from radnet_mm.video import VideoSource, open_video
@@ -32,6 +33,7 @@ def detect_videos(
     segments: Mapping[str, np.ndarray] | None = None,
     show: Callable[[str, VideoTubes], None] | None = None,
     boxes: Mapping[str, VideoTubes] | None = None,
+    camera_paths: Path | None = None,
 ) -> Mapping[str, VideoTubes]:
     """Write the tube file and the table, and only then draw each video into `render`.
 
@@ -41,6 +43,7 @@ def detect_videos(
         segments: For each video, (N, 2) starts and ends in seconds of the only parts to look at.
         show: Gets each video's tubes as they are found.
         boxes: Each video's people, for a model that only classifies given ones.
+        camera_paths: The file with the one video's camera path, or a folder with one for each.
     """
     detect = partial(inferencer.detect, classes=classes, pred_score_thr=min_score)
     times, people = segments or {}, boxes or {}
@@ -50,10 +53,14 @@ def detect_videos(
         if absent := [name for name in batch.names if name not in people]:
             raise InputError(f'the file of boxes has no entry for {some_names(absent)}')
 
+    cameras = _camera_files(camera_paths, batch.names)
+
     def inputs(name: str) -> tuple:
-        return times.get(name), people.get(name)
+        return times.get(name), people.get(name), cameras and file_hash(cameras[name])
 
     def find(name: str, video: VideoSource) -> VideoTubes:
+        if cameras:
+            video.camera = camera_for(video, cameras[name])
         if times:
             return detect_within(detect, video, times[name])
         return detect(video, boxes=people.get(name))
@@ -77,6 +84,14 @@ def detect_videos(
 
         batch.run(job('Drawing', draw, settings, found.get, output=output))
     return found
+
+
+def _camera_files(given: Path | None, names: Sequence[str]) -> dict[str, Path]:
+    if given is None or not given.is_file():
+        return {name: camera_file(given, name) for name in names} if given else {}
+    if len(names) > 1:
+        raise InputError(f'{given}: is one path for {len(names)} videos; give a folder of paths')
+    return dict.fromkeys(names, given)
 
 
 def write_detections(

@@ -98,6 +98,10 @@ class CameraPath:
     def on_frames(self, numbers: Sequence[int] | np.ndarray) -> 'CameraPath':
         """The path of a video made of these frames, in rising order."""
         path = CameraPath(size=self.size)
+        if isinstance(numbers, range) and numbers.step == 1 and numbers:
+            matrices, gaps, cuts = self.steps(numbers.start, numbers.stop)
+            known = np.where(gaps[:, None, None], np.nan, matrices)
+            return CameraPath(known, np.flatnonzero(cuts), self.size)
         for before, frame in pairwise([*numbers[:1], *numbers]):
             _, gaps, cuts = self.steps(before + 1, frame + 1)
             path.append(None if gaps.any() else self.between(before, frame), bool(cuts.any()))

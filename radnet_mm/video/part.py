@@ -21,7 +21,7 @@ class VideoPart(DerivedVideo):
         left, top, right, bottom = window or (0, 0, video.width, video.height)
         self._window = np.s_[:, top:bottom, left:right]
         self.width, self.height = right - left, bottom - top
-        self.camera = None
+        self.camera = None if window else video.camera and video.camera.on_frames(self._frames)
 
     @property
     def num_frames(self) -> int:
