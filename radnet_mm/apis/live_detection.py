@@ -3,19 +3,20 @@
 from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from radnet_mm.models import TubeFinder, TubePipeline
-from radnet_mm.structures import Tube, VideoTubes
+from radnet_mm.structures import CameraPath, Tube, VideoTubes
 from radnet_mm.video import video_writer
 from radnet_mm.video.live import LiveFeed
 from radnet_mm.video.sampling import on_source_frames
 from radnet_mm.video.timing import ASSUMED_FPS
 
-Transform = Callable[[Iterable[np.ndarray]], Iterator[np.ndarray]]
+Transform = Callable[[Iterable[np.ndarray], CameraPath | None], Iterator[np.ndarray]]
 Render = Callable[[Path, VideoTubes], object]
 
 
@@ -70,7 +71,9 @@ class LiveDetection:
 
     def __iter__(self) -> Iterator[Tube]:
         reported = 0
-        for frame in self._transform(self._frames()):
+        frames = self._frames()
+        first = list(islice(frames, 1))  # It starts the pipeline, which has the camera's path.
+        for frame in self._transform(chain(first, frames), self._stream and self._stream.camera):
             assert self._stream is not None
             for tube in self._wanted(self._stream.push(frame[None])):
                 reported += 1

@@ -152,6 +152,8 @@ def _checked_batch(args: argparse.Namespace) -> Batch:
         raise InputError(
             '--frame-detections, --proposals, --boxes and --shard are not for a camera'
         )
+    if args.camera is not None and args.camera_path:
+        raise InputError("--camera-path is for videos; a live camera's motion is measured")
     if args.top_proposals < 1:
         raise InputError(f'--top-proposals is 1 or more, not {args.top_proposals}')
     if args.out.suffix.lower() != '.json':
@@ -167,7 +169,15 @@ def _checked_batch(args: argparse.Namespace) -> Batch:
             args.render / f'{name}.mp4' for name in (batch.names if args.videos else [_CAMERA])
         ]
     check_outputs(
-        outputs, [*batch.paths.values(), args.proposals, args.boxes, args.checkpoint, args.camera]
+        outputs,
+        [
+            *batch.paths.values(),
+            args.proposals,
+            args.boxes,
+            args.checkpoint,
+            args.camera,
+            args.camera_path,
+        ],
     )
     for path in filter(None, outputs):  # Fail now, not after hours of detecting.
         path.parent.mkdir(parents=True, exist_ok=True)
