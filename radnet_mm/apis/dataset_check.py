@@ -12,7 +12,7 @@ from radnet_mm.engine.config.finder import untrained_finder
 from radnet_mm.errors import InputError
 from radnet_mm.evaluation.functional.tube_tables import Table
 from radnet_mm.files import check_outputs
-from radnet_mm.formats import read_tubes
+from radnet_mm.formats import read_annotations
 from radnet_mm.models.learnable import anchor_reach, learning_findings
 from radnet_mm.structures import TubeSet
 from radnet_mm.video import VideoSource, locate_videos
@@ -73,7 +73,7 @@ def check_dataset(
     if preview:
         check_image_name(preview)
     check_outputs([preview], [ann_file])
-    annotations = read_tubes(ann_file)
+    annotations = read_annotations(ann_file)
     settings = resolve_references(load_config(config)).to_dict()
     finder = untrained_finder(settings, len(annotations.classes) or 1, config)
 
@@ -111,5 +111,7 @@ def _count_table(annotations: TubeSet) -> Table:
         for label, name in enumerate(annotations.classes)
     ]
     rows.append(['(tubes)', *(str(count.total()) for count in counts)])
+    ignored = [sum(len(annotations.videos[n].ignored) for n in names) for _, names in splits]
+    rows += [['(ignored)', *map(str, ignored)]] * any(ignored)
     rows.append(['(videos)', *(str(len(names)) for _, names in splits)])
     return Table('Tubes by class', ['class', *(split for split, _ in splits)], rows)

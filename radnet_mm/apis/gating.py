@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from radnet_mm.errors import InputError
-from radnet_mm.structures import VideoTubes
+from radnet_mm.structures import Tube, VideoTubes
 from radnet_mm.video import VideoSource
 from radnet_mm.video.part import VideoPart
 from radnet_mm.video.timing import ROUNDING_SECONDS
@@ -27,10 +27,15 @@ def detect_within(
     """
     if not video.fps:
         raise InputError(f'{video.path} has no frame rate, which times in seconds need; give fps')
-    tubes, detections = [], []
+    tubes: list[Tube] = []
+    detections = []
     for start, end in frame_spans(times, margin, video):
         found = detect(VideoPart(video, start, end))
-        tubes += [replace(tube, start=tube.start + start) for tube in found.tubes]
+        # Each part numbers its actors from 0.
+        taken = max((tube.actor + 1 for tube in tubes if tube.actor is not None), default=0)
+        for tube in found.tubes:
+            actor = None if tube.actor is None else tube.actor + taken
+            tubes.append(replace(tube, start=tube.start + start, actor=actor))
         if found.detections is not None:
             detections.append(found.detections + np.array([start, 0, 0, 0, 0, 0, 0], np.float32))
     tubes.sort(key=lambda tube: -(tube.score or 0))

@@ -304,6 +304,7 @@ class RADNetInferencer(BaseInferencer):
             {
                 'label': self.classes[tube.label],
                 'score': tube.score,
+                'actor': tube.actor,
                 'start': tube.start,
                 'end': tube.end,
                 'start_time': video.seconds(tube.start),

@@ -1,6 +1,7 @@
 """Turn labels of any supported format into a tube file, or tubes into another format."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from radnet_mm.errors import some_names
@@ -11,7 +12,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     from radnet_mm.formats.table import READABLE, WRITABLE
 
     parser.add_argument('inputs', type=Path, nargs='+', help='files or folders, which are merged')
-    parser.add_argument('--out', type=Path, required=True, help='.json, .pkl, .xml or a folder')
+    parser.add_argument(
+        '--out', type=Path, required=True, help='.json, .pkl, .xml, .csv or a folder'
+    )
     parser.add_argument(
         '--videos', type=Path, metavar='DIR', help='gives names, lengths, sizes and frame rates'
     )
@@ -51,6 +54,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help='keep their people as ignored, wherever no other class labels them',
     )
     change.add_argument('--min-score', type=float, help='drop results that score less')
+    change.add_argument(
+        '--model-labelled',
+        action='store_true',
+        help="make labels of a model's tubes from --min-score or their threshold on, and say so",
+    )
     change.add_argument(
         '--test-share',
         type=float,
@@ -97,12 +105,19 @@ def run(args: argparse.Namespace) -> None:
             assume_lengths=target != 'cvat',
         )
         labels = drop_classes(labels, args.drop_classes)
-        if args.min_score is not None:
+        if args.model_labelled:
+            from radnet_mm.geometry.ignoring import as_labels  # It loads Numba.
+
+            labels = as_labels(labels, labels.shown_from(args.min_score))
+        elif args.min_score is not None:
             labels = drop_below(labels, args.min_score)
         if args.ignore_classes:
-            from radnet_mm.geometry.ignoring import ignore_classes  # It loads Numba.
+            from radnet_mm.geometry.ignoring import ignore_classes
 
             labels = ignore_classes(labels, args.ignore_classes)
+        if target == 'events':
+            labels = drop_below(labels, least := labels.shown_from(args.min_score))
+            labels = replace(labels, threshold=least)
         if target in ('tubes', 'act'):
             labels = split_labels(labels, args.test_share, args.seed, args.out)
         write_labels(labels, args.out, target, args.keyframe_step, args.annotations)
@@ -115,6 +130,8 @@ def run(args: argparse.Namespace) -> None:
         }
         if ignored := sum(len(video.ignored) for video in videos):
             counts['ignored'] = ignored
+        if modelled := sum(video.model_labelled for video in videos):
+            counts['model-labelled videos'] = modelled
         if detections := sum(len(v.detections) for v in videos if v.detections is not None):
             counts['detections'] = detections
         print(f'Wrote {args.out}:', ', '.join(f'{what} {n:,}' for what, n in counts.items()))

@@ -52,6 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_shard_argument(parser)
     parser.add_argument('--csv', type=Path, help='also write a table with a row for each box')
+    parser.add_argument('--events', type=Path, metavar='CSV', help='and one for each event')
     parser.add_argument('--render', type=Path, metavar='DIR', help='draw each video as an MP4')
     parser.add_argument('--classes', nargs='+', metavar='NAME', help='keep only these')
     parser.add_argument(
@@ -135,8 +136,9 @@ def run(args: argparse.Namespace) -> int:
         show,
         boxes,
         args.camera_path,
+        args.events,
     )
-    return report(batch, *outputs)
+    return report(batch, *outputs, args.events)
 
 
 def _checked_batch(args: argparse.Namespace) -> Batch:
@@ -162,7 +164,7 @@ def _checked_batch(args: argparse.Namespace) -> Batch:
         raise InputError(f'--min-score is from 0 to 1, not {args.min_score}')
     check_rate(args.fps)
     batch = Batch(find_videos(args.videos), args.shard)
-    outputs = [args.out, args.csv]
+    outputs = [args.out, args.csv, args.events]
     if args.render:
         refuse_writing_among(args.render, args.videos)
         outputs += [
@@ -204,7 +206,9 @@ def _watch(inferencer: RADNetInferencer, shown_from: float, args: argparse.Names
                     print(_describe(tube, inferencer, live), flush=True)
     finally:  # A stream that is cut, or a full disk, must not cost the tubes so far.
         if live.result and live.result.num_frames:
-            write_detections({_CAMERA: live.result}, inferencer, args.out, args.csv)
+            write_detections(
+                {_CAMERA: live.result}, inferencer, args.out, args.csv, args.events, shown_from
+            )
         for number, handler in handlers.items():
             signal.signal(number, handler)
     if not (live.result and live.result.num_frames):

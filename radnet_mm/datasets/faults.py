@@ -84,6 +84,10 @@ def _tube_findings(
             yield Finding('Tubes given twice', where)
         seen.add(key)
         yield from _box_findings(tube, size, where)
+    for tube in truth.ignored:
+        yield from _box_findings(tube, None, f'{name}, ignored from frame {tube.start}')
+    if truth.model_labelled:
+        yield Finding('Model-labelled videos, whose labels may be wrong', name, False)
     if not truth.tubes:
         yield Finding('Videos with no tubes, which serve only as background', name, False)
     elif all(0 < tube.boxes.max(initial=0) <= 1 for tube in truth.tubes):

@@ -16,7 +16,7 @@ from radnet_mm.datasets import clips
 from radnet_mm.datasets.held_out import hold_out
 from radnet_mm.datasets.video_check import open_checked, open_flows, warn_if_slow, where_to_get
 from radnet_mm.errors import InputError
-from radnet_mm.formats import read_tubes
+from radnet_mm.formats import read_annotations
 from radnet_mm.formats.camera_paths import camera_file, camera_for
 from radnet_mm.registry import DATASETS
 from radnet_mm.structures import TubeSet, VideoTubes
@@ -217,7 +217,7 @@ class TubeDataset(BaseActionDataset):
                 f'and the videos in {Path(self.data_prefix["video"]).absolute()}. '
                 f'{where_to_get(self.source)}'
             )
-        annotations = read_tubes(self.ann_file)
+        annotations = read_annotations(self.ann_file)
         classes = list(self._metainfo.get('classes') or annotations.classes)
         if classes == annotations.classes:
             return annotations

@@ -50,7 +50,8 @@ def read_ava(
         numbers = {name: number for number, name in enumerate(names)}
         table.columns['video'] = np.array([numbers[name] for name in spelled])[indices]
 
-        in_seconds = format == 'ava' if format else _counts_seconds(table, names, catalog)
+        is_told = format in ('ava', 'multisports')
+        in_seconds = format == 'ava' if is_told else _counts_seconds(table, names, catalog)
         own, other = ('time', 'frame') if in_seconds else ('frame', 'time')
         if own not in table.columns:
             table.columns[own] = table[other]

@@ -18,11 +18,13 @@ from radnet_mm.formats.reading import (
     read_bytes,
 )
 from radnet_mm.formats.text_tables import read_rows
-from radnet_mm.structures import TubeSet
+from radnet_mm.structures import Tube, TubeSet
 
 #: The attributes or controls of a labelling tool that hold the action, unless a user names others.
 ACTION_ATTRIBUTES = ('action', 'actions', 'activity', 'behavior', 'behaviour')
 NO_ACTION = ('', '__undefined__', 'none', 'false')
+#: The class of ignored people, in formats that have no other way to mark them.
+IGNORE_CLASS = 'ignore'
 
 _PBTXT_ITEM = re.compile(r'\{([^{}]*)\}')
 _PBTXT_NAME = re.compile(r'\bname:\s*["\'](.+?)["\'](?!\w)')
@@ -32,6 +34,10 @@ _NUMBERED_LINES = [
     re.compile(r'"?(?P<number>\d{1,9})(\.0)?"?(\s*[:,;=|]\s*|\s+)"?(?P<name>.+?)"?'),
     re.compile(r'"?(?P<name>.+?)"?\s*[:,;=|\t]\s*"?(?P<number>\d{1,9})"?'),
 ]
+
+
+def class_name(tube: Tube, classes: list[str]) -> str:
+    return IGNORE_CLASS if tube.ignore else classes[tube.label]
 
 
 class _Item(msgspec.Struct):

@@ -215,6 +215,8 @@ class _Reader:
         if not set((before_gaps + task.step).tolist()).issubset(hidden):
             note('Tracks that skip frames without going outside were split there')
         frames = checked_frames(frames - task.offset)
+        if track.get('source') in ('auto', 'semi-auto'):
+            task.video = replace(task.video, model_labelled=True)
         stated = track.get('id', '')
         if self._declares_actors:
             stated = _text(track, f'box/attribute[@name="{ACTOR_ATTRIBUTE}"]')

@@ -2,14 +2,15 @@
 
 import re
 from itertools import count
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 from radnet_mm.errors import InputError
 from radnet_mm.files import atomic_output, check_outputs
+from radnet_mm.formats.class_names import IGNORE_CLASS, class_name
 from radnet_mm.formats.cvat import ACTOR_ATTRIBUTE
 from radnet_mm.formats.notes import note
-from radnet_mm.formats.reading import located
+from radnet_mm.formats.reading import located, named_inside
 from radnet_mm.structures import Tube, TubeSet, VideoTubes
 
 _NOT_IN_XML = re.compile('[\x00-\x1f\ud800-\udfff\ufffe\uffff]')
@@ -24,11 +25,7 @@ def _paths(tube_set: TubeSet, path: Path) -> dict[str, Path]:
                 'give a folder and --to cvat'
             )
         return dict.fromkeys(tube_set.videos, path)
-    for name in tube_set.videos:
-        # Windows paths split at either slash, and know drives too.
-        if PureWindowsPath(name).anchor or '..' in PureWindowsPath(name).parts:
-            raise InputError(f'{path}: the video name {name!r} would lead out of this folder')
-    return {name: path / f'{name}.xml' for name in tube_set.videos}
+    return {name: named_inside(path, f'{name}.xml') for name in tube_set.videos}
 
 
 def write_cvat(tube_set: TubeSet, path: Path, keyframe_step: int = 1) -> None:
@@ -44,16 +41,17 @@ def write_cvat(tube_set: TubeSet, path: Path, keyframe_step: int = 1) -> None:
         video = tube_set.videos[name]
         root = Element('annotations')
         _add_texts(root, version='1.1')
-        _add_meta(root, name, video, tube_set.classes)
+        _add_meta(root, name, video, tube_set.classes + [IGNORE_CLASS] * bool(video.ignored))
         # Labels that do not know their video's size never saw it, and so guessed its length.
         length = video.num_frames if video.width and not video.length_assumed else 0
         if not length:
             note('Every track is closed where the length is unknown; give --videos', repr(name))
         if not video.tubes and video.detections is not None and len(video.detections):
             note('Detections that are in no tube were left out', repr(name))
-        for number, tube in zip(_track_ids(video.tubes), video.tubes):
-            label = tube_set.classes[tube.label]
-            track = SubElement(root, 'track', id=str(number), label=label, source='auto')
+        for number, tube in zip(_track_ids(video.everyone), video.everyone):
+            label = class_name(tube, tube_set.classes)
+            source = 'auto' if video.model_labelled or tube.score is not None else 'manual'
+            track = SubElement(root, 'track', id=str(number), label=label, source=source)
             _add_boxes(track, tube, length, keyframe_step)
         indent(root)
         with located(file), atomic_output(file) as partial:
@@ -78,7 +76,7 @@ def _add_meta(root: Element, name: str, video: VideoTubes, classes: list[str]) -
     if video.num_frames:
         _add_texts(task, size=video.num_frames, stop_frame=video.num_frames - 1)
     labels = SubElement(task, 'labels')
-    has_actors = any(tube.actor is not None for tube in video.tubes)
+    has_actors = any(tube.actor is not None for tube in video.everyone)
     for each in classes:
         label = SubElement(labels, 'label')
         _add_texts(label, name=each, type='rectangle')

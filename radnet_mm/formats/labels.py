@@ -11,12 +11,12 @@ from unicodedata import normalize
 from tqdm import tqdm
 
 from radnet_mm.errors import InputError, one_of
-from radnet_mm.formats.class_names import name_classes_from
+from radnet_mm.formats.class_names import IGNORE_CLASS, name_classes_from
 from radnet_mm.formats.limits import MAX_CLASSES, MAX_FPS, MAX_PIXELS
 from radnet_mm.formats.notes import Notes, note, taking_notes
 from radnet_mm.formats.reading import PathLike, checked_count
 from radnet_mm.formats.splits import with_named_splits
-from radnet_mm.formats.table import FORMATS, detect_format, format_to_write
+from radnet_mm.formats.table import FORMATS, READABLE, detect_format, format_to_write
 from radnet_mm.formats.tracks import join_tubes
 from radnet_mm.structures import TubeSet, VideoTubes
 from radnet_mm.structures.combining import merge
@@ -81,6 +81,11 @@ def read_labels(
         labels = _merged([_read(Path(path), format, options, notes) for path in paths])
         if class_file:
             labels = name_classes_from(labels, class_file, first=int(format != 'multisports'))
+        if ignored := [each for each in labels.classes if each.casefold() == IGNORE_CLASS]:
+            from radnet_mm.geometry.ignoring import ignore_classes  # It loads Numba.
+
+            note(f'The class {IGNORE_CLASS!r} marks ignored people')
+            labels = ignore_classes(labels, ignored)
         if unnamed := [each for each in labels.classes if re.fullmatch(r'class \d+', each)]:
             note('Classes have only a number; --classes names them', *map(repr, unnamed))
         checked_count(len(labels.classes), 'the number of classes', MAX_CLASSES)
@@ -107,7 +112,7 @@ def write_labels(
     keyframe_step: int = 1,
     annotation_file: PathLike | None = None,
 ) -> None:
-    """Write a tube file, ACT's pickle, CVAT's XML or a MultiSports submission.
+    """Write any of `table.WRITABLE`.
 
     Args:
         format: By default, that of the path's extension.
@@ -115,14 +120,18 @@ def write_labels(
         annotation_file: For MultiSports, the labels that number its videos and classes.
     """
     options = dict(keyframe_step=keyframe_step, annotation_file=annotation_file)
-    write = FORMATS[format_to_write(Path(path), format)].write
+    target = FORMATS[format_to_write(Path(path), format)]
+    write = target.write
     assert write is not None
     with taking_notes():
+        if not target.holds_ignored and any(video.ignored for video in tube_set.videos.values()):
+            note('Ignored people were left out, as this format cannot mark them')
         write(tube_set, Path(path), options=options)
 
 
 def _read(path: Path, format: str | None, options: dict[str, Any], notes: Notes) -> TubeSet:
-    read = FORMATS[one_of(FORMATS, format, 'the format') if format else detect_format(path)].read
+    read = FORMATS[one_of(READABLE, format, 'the format') if format else detect_format(path)].read
+    assert read is not None
     for option, flag in _FLAGS.items():
         if options[option] and option not in read.options:
             note(f'{flag} has no effect on this format', str(path))

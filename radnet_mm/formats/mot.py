@@ -17,17 +17,18 @@ from radnet_mm.formats.splits import SPLITS, by_split
 from radnet_mm.formats.text_tables import BOX_COLUMNS, NumberTable, read_number_table
 from radnet_mm.formats.tracks import video_from_rows
 from radnet_mm.formats.video_catalog import VideoCatalog
-from radnet_mm.structures import TubeSet, VideoTubes
+from radnet_mm.structures import IGNORED, TubeSet, VideoTubes
 from radnet_mm.structures.combining import merge
 
 _COLUMNS = ('frame', 'track', 'x1', 'y1', 'width', 'height', 'keep', 'class')
 # MOT15 ends its rows with a place in the world.
 _MOT15_COLUMNS = 10
+_DEEPEST = 4  # Folders between the given one and a sequence's gt.
 
 
 def find_mot_files(folder: Path) -> list[Path]:
     """The truth of one sequence's folder, of a folder of sequences, or of their splits' folders."""
-    patterns = ('gt.txt', 'gt/gt.txt', '*/gt/gt.txt', '*/*/gt/gt.txt')
+    patterns = ('gt.txt', *(f'{"*/" * depth}gt/gt.txt' for depth in range(_DEEPEST + 1)))
     return sorted(path for pattern in patterns for path in folder.glob(pattern))
 
 
@@ -61,11 +62,13 @@ def _read_sequence(
         if len(boxes) and are_fractions(boxes).all():
             note('Boxes run from 0 to 1, and were scaled to the frame')
             boxes = boxes * catalog.scale(name)
-        classes, labels = classes_of(table)
-        frames = catalog.frames_numbered(name, table['frame'], first)
-        scores = table.columns.get('score')
-        found = video_from_rows(labels, table['track'], frames, boxes, Budget(), scores=scores)
-    video = replace(video, tubes=found.tubes, detections=found.detections)
+        frames, tracks = catalog.frames_numbered(name, table['frame'], first), table['track']
+        scores, is_kept = table.columns.get('score'), table['keep'] != 0
+        labels = np.full(len(frames), IGNORED)
+        table.select(is_kept)
+        classes, labels[is_kept] = classes_of(table)
+        found = video_from_rows(labels, tracks, frames, boxes, Budget(), scores=scores)
+    video = replace(video.with_everyone(found.tubes), detections=found.detections)
     subset = sequence.parent.name.casefold()
     is_split = subset in SPLITS and sequence != folder and scores is None
     tube_set = TubeSet(classes, {name: video}, by_split({name: subset} if is_split else {}))
@@ -76,20 +79,24 @@ def _read_sequence(
 
 
 def _read_dialect(table: NumberTable) -> None:
-    """Tell scores from keep flags, and classes from world coordinates; drop rows not to keep."""
-    scores = None
+    """Tell scores from keep flags, and classes from world coordinates."""
+    scores, is_kept = None, np.ones(len(table.lines), bool)
     for column in ('keep', 'score'):
         if column in table.columns:
             table.fill(column, 1)
             if not np.isin(table[column], (-1, 0, 1)).all():
                 scores = column
-            elif len(dropped := table.lines[table[column] == 0]):
-                note('Rows with a keep flag of 0 were left out', *(f'line {n}' for n in dropped))
-                table.select(table[column] != 0)
+            else:
+                is_kept &= table[column] != 0
+    if not is_kept.all():
+        fate = 'were left out' if scores else 'are ignored people'
+        note(f'Rows with a keep flag of 0 {fate}', *(f'line {n}' for n in table.lines[~is_kept]))
     if scores:
         note('Rows have scores, so they are results and not annotations')
-        table.columns['score'] = table[scores]
+        table.columns.update(score=table[scores], keep=is_kept)
+        table.select(is_kept)
     else:
+        table.columns['keep'] = is_kept
         table.columns.pop('score', None)
     if 'class' in table.names:
         return

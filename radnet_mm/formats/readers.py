@@ -1,5 +1,6 @@
 """Picks the reader for a file."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,11 +12,25 @@ from radnet_mm.formats.safe_pickle import load_pickle
 from radnet_mm.formats.tube_file import open_tube_file
 from radnet_mm.structures import TubeSet
 
+logger = logging.getLogger(__name__)
+
 
 def read_tubes(path: PathLike) -> TubeSet:
     """Read a tube file, ACT's pickle or `pyannot.pkl`."""
     opened = open_tubes(path)
     return replace(opened, videos=dict(opened.videos))
+
+
+def read_annotations(path: PathLike) -> TubeSet:
+    """As `read_tubes`, for training. A model's results count from their threshold on."""
+    tubes = read_tubes(path)
+    if not tubes.has_scores:
+        return tubes
+    from radnet_mm.geometry.ignoring import as_labels  # It loads Numba.
+
+    least = tubes.shown_from()
+    logger.warning('%s is model-labelled: its tubes that score %g are the labels.', path, least)
+    return as_labels(tubes, least)
 
 
 def open_tubes(path: PathLike) -> TubeSet:

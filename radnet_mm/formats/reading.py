@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import msgspec
@@ -141,3 +141,11 @@ def check_names(classes: list[str], splits: dict[str, list[str]], videos: Contai
         for name in names:
             if name not in videos:
                 raise InputError(f'split {split!r} lists {name!r}, which is not among the videos')
+
+
+def named_inside(folder: Path, name: str) -> Path:
+    """The path that a video's name gives under `folder`, out of which it may not lead."""
+    # Windows paths split at either slash, and know drives too.
+    if PureWindowsPath(name).anchor or '..' in PureWindowsPath(name).parts:
+        raise InputError(f'{folder}: the video name in {name!r} would lead out of this folder')
+    return folder / name

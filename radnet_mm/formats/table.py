@@ -29,16 +29,17 @@ class Function(NamedTuple):
 class Format(NamedTuple):
     """How a format is read and written, and the ending of an output that means it."""
 
-    read: Function
+    read: Function | None
     write: Function | None = None
     suffix: str | None = None
+    holds_ignored: bool = True
 
 
 _TUBES = Function('readers:read_tubes')
 _CSV = Function('ava:read_ava', ('catalog', 'format', 'time_offset'))
 FORMATS = {
     'tubes': Format(_TUBES, Function('tube_file:write_tube_file'), '.json'),
-    'act': Format(_TUBES, Function('act:write_act'), '.pkl'),
+    'act': Format(_TUBES, Function('act:write_act'), '.pkl', holds_ignored=False),
     'cvat': Format(
         Function('cvat:read_cvat', ('catalog', 'name', 'action_attributes')),
         Function('cvat_writer:write_cvat', ('keyframe_step',)),
@@ -47,12 +48,19 @@ FORMATS = {
     'label-studio': Format(
         Function('label_studio:read_label_studio', ('catalog', 'action_attributes'))
     ),
-    'mot': Format(Function('mot:read_mot', ('catalog', 'name', 'keep_numbers'))),
+    'mot': Format(
+        Function('mot:read_mot', ('catalog', 'name', 'keep_numbers')),
+        Function('mot_writer:write_mot'),
+    ),
     'yowo': Format(Function('yowo:read_yowo', ('catalog', 'keep_numbers'))),
     'ava': Format(_CSV),
-    'multisports': Format(_CSV, Function('multisports:write_submission', ('annotation_file',))),
+    'multisports': Format(
+        _CSV, Function('multisports:write_submission', ('annotation_file',)), holds_ignored=False
+    ),
+    'csv': Format(_CSV, Function('tube_csv:write_tube_csv'), '.csv'),
+    'events': Format(None, Function('tube_csv:write_event_csv'), holds_ignored=False),
 }
-READABLE = list(FORMATS)
+READABLE = [name for name, each in FORMATS.items() if each.read]
 WRITABLE = [name for name, each in FORMATS.items() if each.write]
 
 _SPANS = 'time spans with no boxes, which `score` and proposal configs read as they are'

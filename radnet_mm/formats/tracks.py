@@ -1,7 +1,7 @@
 """Turns the numbered boxes of actors into tubes."""
 
 from dataclasses import replace
-from itertools import pairwise
+from itertools import count, pairwise
 
 import numpy as np
 
@@ -55,6 +55,12 @@ def tubes_from_track(
             dense = interpolate_boxes(known, dense, wanted)
         tubes.append(Tube(label, start, dense, actor=actor))
     return tubes
+
+
+def actor_numbers(tubes: list[Tube]) -> list[int]:
+    """Each tube's actor, or a number from 1 that no other has."""
+    spare = count(max([0, *(tube.actor or 0 for tube in tubes)]) + 1)
+    return [next(spare) if tube.actor is None else tube.actor for tube in tubes]
 
 
 def rows_by(*keys: np.ndarray) -> list[np.ndarray]:

@@ -67,3 +67,23 @@ def ignore_classes(tube_set: TubeSet, names: Collection[str]) -> TubeSet:
         people = [t for t in tube_set.videos[name].tubes if tube_set.classes[t.label] in names]
         videos[name] = replace(video, ignored=video.ignored + as_ignored(people, video.tubes))
     return replace(kept, videos=videos)
+
+
+def as_labels(results: TubeSet, threshold: float) -> TubeSet:
+    """A model's tubes as model-labelled annotations.
+
+    Those that score `threshold` become labels. Of one that scores half as much the model is
+    unsure, so its person is ignored, and not taken for background.
+    """
+    videos = {}
+    for name, video in results.videos.items():
+        sure = [t for t in video.tubes if t.score is None or t.score >= threshold]
+        unsure = [t for t in video.tubes if t.score and threshold / 2 <= t.score < threshold]
+        ignored = list(video.ignored)
+        for tube in sorted(unsure, key=lambda tube: -(tube.score or 0)):
+            ignored += as_ignored([tube], sure + ignored)
+        tubes = [replace(tube, score=None) for tube in sure]
+        videos[name] = replace(
+            video, tubes=tubes, detections=None, ignored=ignored, model_labelled=True
+        )
+    return replace(results, videos=videos, threshold=None)

@@ -14,7 +14,7 @@ from radnet_mm.files import file_hash, remove_partials
 from radnet_mm.formats import write_tube_file
 from radnet_mm.formats.activitynet import read_results
 from radnet_mm.formats.camera_paths import camera_file, camera_for
-from radnet_mm.formats.tube_csv import write_tube_csv
+from radnet_mm.formats.tube_csv import write_event_csv, write_tube_csv
 from radnet_mm.structures import TubeSet, VideoTubes
 from radnet_mm.video import VideoSource, open_video
 from radnet_mm.video.batch import Batch, Job
@@ -34,6 +34,7 @@ def detect_videos(
     show: Callable[[str, VideoTubes], None] | None = None,
     boxes: Mapping[str, VideoTubes] | None = None,
     camera_paths: Path | None = None,
+    events: Path | None = None,
 ) -> Mapping[str, VideoTubes]:
     """Write the tube file and the table, and only then draw each video into `render`.
 
@@ -44,6 +45,7 @@ def detect_videos(
         show: Gets each video's tubes as they are found.
         boxes: Each video's people, for a model that only classifies given ones.
         camera_paths: The file with the one video's camera path, or a folder with one for each.
+        events: A table with a row for each tube that is shown.
     """
     detect = partial(inferencer.detect, classes=classes, pred_score_thr=min_score)
     times, people = segments or {}, boxes or {}
@@ -69,7 +71,14 @@ def detect_videos(
         return open_video(batch.paths[name], fps)
 
     job = partial(Job, open=opened, threaded=False)
-    write = partial(write_detections, inferencer=inferencer, out=out, csv=csv)
+    write = partial(
+        write_detections,
+        inferencer=inferencer,
+        out=out,
+        csv=csv,
+        events=events,
+        min_score=min_score,
+    )
     settings = ('detect', model_key, classes, min_score, fps)
     found = batch.run(
         job('Detecting', find, settings, inputs, VideoTubes, out=out, write=write), show
@@ -95,14 +104,21 @@ def _camera_files(given: Path | None, names: Sequence[str]) -> dict[str, Path]:
 
 
 def write_detections(
-    found: Mapping[str, VideoTubes], inferencer: RADNetInferencer, out: Path, csv: Path | None
+    found: Mapping[str, VideoTubes],
+    inferencer: RADNetInferencer,
+    out: Path,
+    csv: Path | None,
+    events: Path | None = None,
+    min_score: float | None = None,
 ) -> None:
-    """Write a model's tubes as a tube file and, if `csv` is given, as a table."""
+    """Write a model's tubes as a tube file and, if they are given, as the tables."""
     tube_set = TubeSet(inferencer.classes, found, threshold=inferencer.threshold)
     write_tube_file(tube_set, out)
+    remove_partials(filter(None, [csv, events]))
     if csv:
-        remove_partials([csv])
         write_tube_csv(tube_set, csv)
+    if events:
+        write_event_csv(tube_set, events, min_score)
 
 
 def best_segments(proposals: Path, names: Sequence[str], count: int) -> dict[str, np.ndarray]:

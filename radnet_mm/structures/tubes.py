@@ -7,6 +7,8 @@ import numpy as np
 
 #: The label of someone whose action is not labelled.
 IGNORED = -1
+#: For results and checkpoints that carry no threshold.
+DEFAULT_THRESHOLD = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,6 +155,10 @@ class TubeSet:
     videos: Mapping[str, VideoTubes]
     splits: dict[str, list[str]] = field(default_factory=dict)
     threshold: float | None = None
+
+    def shown_from(self, min_score: float | None = None) -> float:
+        """The score from which results count: `min_score`, or their own, or the default."""
+        return next(s for s in (min_score, self.threshold, DEFAULT_THRESHOLD) if s is not None)
 
     @property
     def has_scores(self) -> bool:

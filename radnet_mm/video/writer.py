@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from fractions import Fraction
+from pathlib import Path
 from typing import Any
 
 import av
@@ -12,6 +13,7 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from radnet_mm.errors import InputError
 from radnet_mm.files import atomic_output
+from radnet_mm.video.sound import sound_file, sound_writer
 from radnet_mm.video.source import VideoSource
 from radnet_mm.video.timing import ASSUMED_FPS, state_assumed_rate
 
@@ -27,6 +29,7 @@ def video_writer(
     preset: str = 'veryfast',
     keyframe_interval: int = 50,
     pixel_aspect: Fraction = Fraction(1),
+    sound: Path | None = None,
 ) -> Iterator[Callable[..., None]]:
     """Yield a function that appends a (H, W, 3) uint8 RGB frame to an MP4 file.
 
@@ -38,6 +41,7 @@ def video_writer(
         fps: Frames a second; None means `ASSUMED_FPS`.
         crf, preset: x264's quality (lower is better) and speed.
         keyframe_interval: Most frames between keyframes. Short ones make random clips cheap.
+        sound: A video file whose sound to add.
     """
     if not fps:
         state_assumed_rate('written', ASSUMED_FPS)
@@ -47,6 +51,7 @@ def video_writer(
         av.open(
             str(partial.absolute()), 'w', format='mp4', options={'movflags': '+faststart'}
         ) as container,
+        ExitStack() as stack,
     ):
         options = {'crf': str(crf), 'preset': preset, 'g': str(keyframe_interval)}
         stream = container.add_stream('libx264', rate=rate, options=options)
@@ -57,6 +62,7 @@ def video_writer(
         stream.codec_context.thread_type = 'FRAME'
         converter = VideoReformatter()
         count, tick = 0, -1
+        add_sound = stack.enter_context(sound_writer(container, sound)) if sound else None
 
         def write(image: np.ndarray, seconds: float | None = None) -> None:
             nonlocal count, tick
@@ -79,6 +85,8 @@ def video_writer(
             frame.pts = tick = max(tick + 1, round((seconds or 0) * _TICKS_A_SECOND))
             count += 1
             container.mux(stream.encode(frame))
+            if add_sound:
+                add_sound(count / float(rate) if seconds is None else seconds + 1 / rate)
 
         yield write
         if count == 0:
@@ -88,12 +96,13 @@ def video_writer(
 
 @contextmanager
 def writer_like(
-    path: str | os.PathLike[str], video: VideoSource, **quality: Any
+    path: str | os.PathLike[str], video: VideoSource, sound: bool = False, **quality: Any
 ) -> Iterator[Callable[[np.ndarray], None]]:
     """A `video_writer` for a changed copy of `video`, which keeps its times and pixel aspect."""
+    quality.update(pixel_aspect=video.pixel_aspect, sound=sound_file(video) if sound else None)
     fps, uneven = video.timing
     times = iter(() if uneven is None else uneven)
-    with video_writer(path, fps, pixel_aspect=video.pixel_aspect, **quality) as write:
+    with video_writer(path, fps, **quality) as write:
         yield lambda image: write(image, next(times, None))
 
 

@@ -52,7 +52,7 @@ def _tile(annotations: TubeSet, name: str, video: VideoSource, number: int) -> n
     scale = min(_TILE[0] / shown[0], _TILE[1] / shown[1])
     width, height = (max(round(side * scale), 1) for side in shown)
     frame = cv2.resize(video.read([number])[0], (width, height), interpolation=cv2.INTER_AREA)
-    tubes = annotations.videos[name].resized(width, height).tubes
+    tubes = annotations.videos[name].resized(width, height).everyone
     tile = np.zeros((*_TILE[::-1], 3), np.uint8)
     tile[:height, :width] = draw_frame(frame, number, tubes, annotations.classes)
     return tile

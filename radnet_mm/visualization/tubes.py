@@ -21,7 +21,7 @@ from radnet_mm.video.source import DerivedVideo
 
 Color = tuple[int, ...]
 
-TRUTH_COLOR = (255, 255, 255)
+TRUTH_COLOR, IGNORED_COLOR = (255, 255, 255), (150, 150, 150)
 #: For looking at, not for training on: half the encoding time of the writer's defaults.
 RENDER_QUALITY: dict[str, Any] = {'crf': 23, 'preset': 'superfast'}
 # Steps of this much of the colour wheel keep any run of classes far apart.
@@ -73,15 +73,22 @@ def _caption(text: str, font_file: str, color: Color, size: int) -> np.ndarray:
     return np.asarray(plate)
 
 
-def _draw_box(image: np.ndarray, box: np.ndarray, tube: Tube, name: str) -> _Plate:
-    """Draw the box, and return its caption."""
-    is_truth = tube.score is None
-    color = TRUTH_COLOR if is_truth else class_color(tube.label)
-    text, font = _lettering(name, tube.label)
-    text += '' if is_truth else f' {tube.score:.2f}'
+def _draw_box(
+    image: np.ndarray, box: np.ndarray, tube: Tube, classes: Sequence[str], white_truth: bool
+) -> _Plate | None:
+    """Draw the box, and return its caption if it has one."""
     height, width = image.shape[:2]
     x1, y1, x2, y2 = np.clip(box, 0, [width - 1, height - 1] * 2).round().astype(int).tolist()
     side = min(height, width)
+    if tube.ignore:
+        cv2.rectangle(image, (x1, y1), (x2, y2), IGNORED_COLOR, max(side // 400, 1))
+        return None
+    is_truth = tube.score is None and white_truth
+    color = class_color(tube.label if tube.actor is None else tube.actor)
+    color = TRUTH_COLOR if is_truth else color
+    text, font = _lettering(classes[tube.label], tube.label)
+    text = text if tube.actor is None else f'{tube.actor}: {text}'
+    text += '' if tube.score is None else f' {tube.score:.2f}'
     thickness = max(side // (400 if is_truth else 200), 1 if is_truth else 2)
     if is_truth:  # White alone is lost on a bright ground.
         cv2.rectangle(image, (x1, y1), (x2, y2), (0, 0, 0), thickness + 1)
@@ -106,23 +113,30 @@ def _place_captions(image: np.ndarray, plates: Iterable[_Plate]) -> None:
 
 
 def draw_frame(
-    frame: np.ndarray, number: int, tubes: Iterable[Tube], classes: Sequence[str]
+    frame: np.ndarray,
+    number: int,
+    tubes: Iterable[Tube],
+    classes: Sequence[str],
+    white_truth: bool = True,
 ) -> np.ndarray:
     """Return a copy of (H, W, 3) RGB frame `number` with the boxes that `tubes` have on it.
 
-    Detections get their class's colour and their score, the best on top. Tubes with no score are
-    annotations, and are thin and white.
+    A tube has its actor's colour, or else its class's, and the best lies on top. With `white_truth`
+    annotations are thin and white instead. Ignored people are grey.
     """
     image = frame.copy()
     present = [tube for tube in tubes if tube.start <= number < tube.end]
     present.sort(key=lambda tube: -np.inf if tube.score is None else tube.score)
-    plates = [_draw_box(image, t.boxes[number - t.start], t, classes[t.label]) for t in present]
-    _place_captions(image, reversed(plates))
+    plates = [_draw_box(image, t.boxes[number - t.start], t, classes, white_truth) for t in present]
+    _place_captions(image, filter(None, reversed(plates)))
     return image
 
 
 def draw_frames(
-    frames: Iterable[np.ndarray], tubes: Iterable[Tube], classes: Sequence[str]
+    frames: Iterable[np.ndarray],
+    tubes: Iterable[Tube],
+    classes: Sequence[str],
+    white_truth: bool = True,
 ) -> Iterator[np.ndarray]:
     """`draw_frame` for each frame of a video, looking only at the tubes that are under way."""
     waiting = sorted(tubes, key=lambda tube: -tube.start)
@@ -131,35 +145,36 @@ def draw_frames(
         active = [tube for tube in active if tube.end > number]
         while waiting and waiting[-1].start <= number:
             active.append(waiting.pop())
-        yield draw_frame(frame, number, active, classes)
+        yield draw_frame(frame, number, active, classes, white_truth)
 
 
 class DrawnVideo(DerivedVideo):
     """A video with tubes drawn in as it is read; also a sequence of (H, W, 3) RGB frames.
 
     Args:
-        layers: Results, annotations or both, each rescaled from the size that it states.
+        layers: Results, annotations or both, each rescaled from the size that it states. Where
+            there are several, annotations are white.
         min_score: Detections that score less are left out.
     """
 
     def __init__(
         self,
         video: VideoSource,
-        layers: Iterable[VideoTubes],
+        layers: Sequence[VideoTubes],
         classes: Sequence[str],
         min_score: float,
     ) -> None:
         super().__init__(video)
-        self._classes = classes
+        self._style = classes, len(layers) > 1
         self._tubes = [
             tube
             for layer in layers
-            for tube in layer.resized(video.width, video.height).tubes
+            for tube in layer.resized(video.width, video.height).everyone
             if tube.score is None or tube.score >= min_score
         ]
 
     def frames(self) -> Iterator[np.ndarray]:
-        return draw_frames(self.source.frames(), self._tubes, self._classes)
+        return draw_frames(self.source.frames(), self._tubes, *self._style)
 
     __iter__ = frames
 
@@ -172,21 +187,21 @@ class DrawnVideo(DerivedVideo):
 
     def _read_sorted(self, indices: list[int]) -> list[np.ndarray]:
         frames = zip(self.source.read(indices), indices, strict=True)
-        return [draw_frame(frame, number, self._tubes, self._classes) for frame, number in frames]
+        return [draw_frame(frame, number, self._tubes, *self._style) for frame, number in frames]
 
 
 def render_video(
     path: str | os.PathLike[str],
     video: VideoSource,
-    layers: Iterable[VideoTubes],
+    layers: Sequence[VideoTubes],
     classes: Sequence[str],
     min_score: float = 0.3,
 ) -> None:
-    """Write a `DrawnVideo` as an MP4 with the times and the shape of `video`.
+    """Write a `DrawnVideo` as an MP4 with the times, the shape and the sound of `video`.
 
     Example:
         >>> render_video('seen.mp4', open_video('match.mp4'), [truth, found], classes)
     """
-    with writer_like(path, video, **RENDER_QUALITY) as write:
+    with writer_like(path, video, sound=True, **RENDER_QUALITY) as write:
         for frame in DrawnVideo(video, layers, classes, min_score):
             write(frame)

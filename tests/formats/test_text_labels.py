@@ -224,7 +224,7 @@ def test_a_bad_row_is_skipped_and_located_and_the_summary_comes_last(caplog):
     assert [line.split(': ')[:2] for line in skipped] == [
         ['Skipped v.txt', f'line {line}'] for line in (4, 5, 6)
     ]
-    for words in ('skipped (v.txt: line 4;', 'flag of 0 were left out (v.txt: line 7)', 'dealt'):
+    for words in ('skipped (v.txt: line 4;', 'of 0 are ignored people (v.txt: line 7)', 'dealt'):
         assert words in summary
 
 

@@ -12,7 +12,7 @@ from radnet_mm.engine.config import load_config, nested_dicts, resolve_reference
 from radnet_mm.engine.config.finder import untrained_finder
 from radnet_mm.errors import InputError, some_names
 from radnet_mm.files import check_outputs, write_whole
-from radnet_mm.formats import read_tubes
+from radnet_mm.formats import read_annotations
 from radnet_mm.geometry.linking import LinkSettings
 from radnet_mm.models.learnable import anchor_streams, needed_anchor_settings
 from radnet_mm.shipped import config_path, shipped_configs, whole_configs
@@ -45,7 +45,7 @@ def write_own_config(
     if out.suffix != '.py':
         raise InputError(f'{out}: the name of a config must end in .py')
     check_outputs([out], [ann_file, base])
-    annotations = read_tubes(ann_file)
+    annotations = read_annotations(ann_file)
     train_split = _split(annotations, ann_file, train_split, ('train',))
     test_split = _split(annotations, ann_file, test_split, ('test', 'val'))
     names = annotations.splits[train_split]

@@ -67,7 +67,7 @@ class TubeVisualizationHook(Hook):
         for video, sample in self._chosen(batch_idx, data_batch, outputs):
             from radnet_mm.visualization.tubes import draw_frame
 
-            tubes = sample.gt_tubes.resized(video.width, video.height).tubes + [
+            tubes = sample.gt_tubes.resized(video.width, video.height).everyone + [
                 tube for tube in sample.pred_tubes.tubes if tube.score >= self._min_score({})
             ]
             middle, classes = video.num_frames // 2, runner.val_evaluator.dataset_meta['classes']

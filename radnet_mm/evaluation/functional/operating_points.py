@@ -8,9 +8,8 @@ import numpy as np
 
 from radnet_mm.evaluation.functional.protocols import VIDEO_THRESHOLDS
 from radnet_mm.evaluation.functional.tube_matching import Matches
+from radnet_mm.structures.tubes import DEFAULT_THRESHOLD
 
-#: For results and checkpoints that carry no threshold.
-DEFAULT_THRESHOLD = 0.3
 TUBE_IOU = 0.5
 _PLATEAU = 0.93  # The fraction of the best F1 that counts as equally good.
 _MARGIN = 3  # Further below the weakest right tube than this factor, only false ones are gained.

@@ -7,11 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from radnet_mm.evaluation.functional.average_precision import share_over_recall
-from radnet_mm.evaluation.functional.operating_points import (
-    DEFAULT_THRESHOLD,
-    OperatingPoint,
-    ThresholdCurve,
-)
+from radnet_mm.evaluation.functional.operating_points import OperatingPoint, ThresholdCurve
 from radnet_mm.evaluation.functional.protocols import (
     AVERAGED_THRESHOLDS,
     FRAME_THRESHOLD,
@@ -21,6 +17,7 @@ from radnet_mm.evaluation.functional.protocols import (
 )
 from radnet_mm.evaluation.functional.tube_matching import ERROR_KINDS, Matches, VideoMatches
 from radnet_mm.geometry.ranking import best_first
+from radnet_mm.structures.tubes import DEFAULT_THRESHOLD
 
 FRAME_AP = f'frame_AP@{FRAME_THRESHOLD}'
 AVERAGED_AP = 'video_AP@0.5:0.95'
