@@ -83,11 +83,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from radnet_mm.commands._segments import are_segments, convert_segments
     from radnet_mm.formats import read_labels, split_labels, write_labels
     from radnet_mm.formats.notes import taking_notes
     from radnet_mm.formats.table import format_to_write
     from radnet_mm.structures.combining import drop_below, drop_classes
 
+    if are_segments(args):
+        return convert_segments(args)
     if not args.out.is_dir():
         check_outputs([args.out], [*args.inputs, args.classes, args.annotations])
     target = format_to_write(args.out, args.to)

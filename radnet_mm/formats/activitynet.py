@@ -1,6 +1,7 @@
 """ActivityNet's JSON for annotations and results, and MMAction2's flat form of it."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Annotated
 
 import msgspec
@@ -8,11 +9,11 @@ import numpy as np
 
 from radnet_mm import __version__
 from radnet_mm.errors import InputError
-from radnet_mm.files import atomic_output
+from radnet_mm.files import atomic_output, write_whole
 from radnet_mm.formats.limits import MAX_TUBE_FILE_BYTES
 from radnet_mm.formats.notes import note
 from radnet_mm.formats.reading import PathLike, decode_json, located, read_bytes, record
-from radnet_mm.structures.segments import SegmentSet, VideoSegments
+from radnet_mm.structures.segments import UNNAMED, SegmentSet, VideoSegments
 
 MAX_SECONDS = 10_000_000
 
@@ -29,7 +30,7 @@ class _Segment(msgspec.Struct):
 
 
 class _Action(_Segment):
-    label: str | int = 'action'
+    label: str | int = UNNAMED
 
 
 class _Video(msgspec.Struct):
@@ -64,18 +65,17 @@ def parse_annotations(entries: dict[str, msgspec.Raw]) -> SegmentSet:
                     actions[name].append(decode_json(entry, _Action))
     if not videos:
         raise InputError('no video has a list of "annotations", as in ActivityNet\'s JSON')
-    classes = sorted({str(each.label) for own in actions.values() for each in own})
-    numbers = {label: number for number, label in enumerate(classes)}
+    named = {name: [(*each.segment, str(each.label)) for each in actions[name]] for name in videos}
+    labels = SegmentSet.of_named(named, {})
     segments = {}
     for name, video in videos.items():
-        labels = np.array([numbers[str(each.label)] for each in actions[name]], np.int64)
         duration = video.duration or video.duration_second or None
-        segments[name] = VideoSegments(_times(actions[name]), None, labels, duration)
+        segments[name] = replace(labels.videos[name], duration=duration)
         if video.subset:
             splits[video.subset].append(name)
     if splits and (unplaced := [repr(name) for name, video in videos.items() if not video.subset]):
         note('Videos with no subset are in no split', *unplaced)
-    return SegmentSet(classes, segments, dict(splits))
+    return SegmentSet(labels.classes, segments, dict(splits))
 
 
 def read_results(path: PathLike) -> SegmentSet:
@@ -101,6 +101,18 @@ def read_results(path: PathLike) -> SegmentSet:
     return SegmentSet(list(numbers), videos)
 
 
+def write_annotations(labels: SegmentSet, path: PathLike) -> None:
+    """Write ActivityNet's annotations, with a line for each video."""
+    subsets = {name: split for split, names in labels.splits.items() for name in names}
+    lines = []
+    for name, video in labels.videos.items():
+        actions = [{'segment': each[:2], 'label': each[2]} for each in labels.named(name)]
+        entry = {'subset': subsets.get(name), 'duration': video.duration, 'annotations': actions}
+        lines.append(msgspec.json.encode({name: entry})[1:-1])
+    with located(path):
+        write_whole(path, b'{"database":{\n' + b',\n'.join(lines) + b'\n}}\n')
+
+
 def write_results(results: SegmentSet, path: PathLike) -> None:
     """Write proposals or detections. Reading the file gives back the same values."""
     header = {'version': f'radnet_mm {__version__}', 'external_data': {}}
@@ -118,5 +130,5 @@ def write_results(results: SegmentSet, path: PathLike) -> None:
         file.write(b'\n}}\n')
 
 
-def _times(entries: list[_Action] | list[_Result]) -> np.ndarray:
+def _times(entries: list[_Result]) -> np.ndarray:
     return np.array([each.segment for each in entries], np.float64).reshape(-1, 2)

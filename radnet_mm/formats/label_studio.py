@@ -55,6 +55,8 @@ class _Value(msgspec.Struct, rename='camel'):
     taxonomy: list[Annotated[list[str], msgspec.Meta(min_length=1)]] = []
     timelinelabels: list[str] = []
     ranges: list[_Range] = []
+    start: float | None = None
+    end: float | None = None
     frames_count: Annotated[float, msgspec.Meta(ge=0, le=MAX_FRAMES)] | None = None
     duration: _Bounded | None = None
 
@@ -98,30 +100,8 @@ def read_label_studio(
         action_attributes: Controls whose choices or timeline labels give the class in place of a
             rectangle's label. By default one called `action`, or any if all rectangles are people.
     """
-    tasks: dict[str, tuple[str, _Results]] = {}
-    subsets, files = {}, set()
     with located(path):
-        content = read_bytes(path)
-        is_list = content.lstrip().startswith(b'[')
-        entries = decode_json(content, list[msgspec.Raw]) if is_list else [content]
-        for number, entry in enumerate(entries, start=1):
-            task = None
-            with record(f'entry {number}'):
-                task = decode_json(entry, _Task)
-            if task is None:
-                continue
-            place = f'task {number if task.id is None else task.id}'
-            with record(place):
-                file = _video_file(task)
-                if (results := _results(task)) is None:
-                    continue
-                if file in files:
-                    raise InputError(f'an earlier task is of {file!r} too; delete one of them')
-                files.add(file)
-                name = _find_video(file, catalog, tasks)
-                tasks[name] = place, results
-                data = task.data or {}
-                subsets[name] = str(data.get('split') or data.get('subset') or '')
+        tasks, subsets = read_tasks(path, catalog)
         controls = _action_controls(
             [r for _, own in tasks.values() for r in own], action_attributes
         )
@@ -133,6 +113,36 @@ def read_label_studio(
         if not classes:
             skip('no annotation has a labelled result of type videorectangle')
         return TubeSet(list(classes), videos, by_split(subsets))
+
+
+def read_tasks(
+    path: Path, catalog: VideoCatalog
+) -> tuple[dict[str, tuple[str, _Results]], dict[str, str]]:
+    """By video: its task's place in the file and its results; and its subset."""
+    tasks: dict[str, tuple[str, _Results]] = {}
+    subsets, files = {}, set()
+    content = read_bytes(path)
+    is_list = content.lstrip().startswith(b'[')
+    entries = decode_json(content, list[msgspec.Raw]) if is_list else [content]
+    for number, entry in enumerate(entries, start=1):
+        task = None
+        with record(f'entry {number}'):
+            task = decode_json(entry, _Task)
+        if task is None:
+            continue
+        place = f'task {number if task.id is None else task.id}'
+        with record(place):
+            file = _video_file(task)
+            if (results := _results(task)) is None:
+                continue
+            if file in files:
+                raise InputError(f'an earlier task is of {file!r} too; delete one of them')
+            files.add(file)
+            name = _find_video(file, catalog, tasks)
+            tasks[name] = place, results
+            data = task.data or {}
+            subsets[name] = str(data.get('split') or data.get('subset') or '')
+    return tasks, subsets
 
 
 def _video_file(task: _Task) -> str:

@@ -46,7 +46,7 @@ def read_with_ambiguous(
 ) -> tuple[SegmentSet, dict[str, np.ndarray]]:
     """As `read_segments`, with each video's (N, 2) times labelled `Ambiguous`."""
     with taking_notes(), located(path):
-        labelled = _read_annotations(Path(path), fps)
+        labelled = read_annotations(Path(path), fps)
     is_action = np.array([name.casefold() != 'ambiguous' for name in labelled.classes], bool)
     videos, ambiguous = {}, {}
     for name, video in labelled.videos.items():
@@ -57,7 +57,8 @@ def read_with_ambiguous(
     return SegmentSet(classes, videos, labelled.splits), ambiguous
 
 
-def _read_annotations(path: Path, fps: float | None) -> SegmentSet:
+def read_annotations(path: Path, fps: float | None) -> SegmentSet:
+    """As `read_segments`, with `Ambiguous` as a class like any other."""
     if path.is_dir() or annotation_files(path):
         return read_thumos(path)
     if path.suffix.lower() == '.json':

@@ -63,7 +63,7 @@ FORMATS = {
 READABLE = [name for name, each in FORMATS.items() if each.read]
 WRITABLE = [name for name, each in FORMATS.items() if each.write]
 
-_SPANS = 'time spans with no boxes, which `score` and proposal configs read as they are'
+_SPANS = 'time spans with no boxes, which `score` and `read_segment_labels` read'
 # What the start of a file shows of formats that are well known, but not read here.
 _UNSUPPORTED = {
     rb'"vid_list"|"anchor_id"|VGG Image Annotator': 'VIA3',

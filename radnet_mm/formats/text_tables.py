@@ -38,8 +38,8 @@ _SPELLINGS = {
     'cy': 'cy yc ycenter ycentre centery centrey',
     'width': 'w bbwidth bboxwidth bboxw width',
     'height': 'h bbheight bboxheight bboxh height',
-    'start': 'start starttime tstart tinit',
-    'end': 'end endtime tend stop',
+    'start': 'start starttime tstart tinit begin begintime onset from',
+    'end': 'end endtime tend stop stoptime finish offset to',
 }
 BOX_COLUMNS = ('x1', 'y1', 'x2', 'y2', 'cx', 'cy', 'width', 'height')
 _NAME_COLUMNS = ('video', 'split')

@@ -125,6 +125,11 @@ class VideoCatalog:
         video = self._open(name)
         return video.with_tubes() if video else self._assumed
 
+    def duration(self, name: str) -> float | None:
+        """A video's length in seconds, if it is known."""
+        facts = self.facts(name)
+        return facts.seconds(facts.num_frames) or None
+
     def frames_at(self, name: str, seconds: np.ndarray, fps: float | None = None) -> np.ndarray:
         """The frame showing at each of (N,) times. `fps` serves where no rate is known."""
         video = self._open(name)

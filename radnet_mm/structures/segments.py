@@ -1,8 +1,15 @@
 """Temporal segments: of one video, and of a data set."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+
+from radnet_mm.structures.tubes import Tube, TubeSet, VideoTubes
+
+#: Start and end in seconds, and the class's name.
+NamedSegment = tuple[float, float, str]
+UNNAMED = 'action'
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,3 +50,36 @@ class SegmentSet:
     classes: list[str]
     videos: dict[str, VideoSegments]
     splits: dict[str, list[str]] = field(default_factory=dict)
+
+    @classmethod
+    def of_named(
+        cls, segments: Mapping[str, Sequence[NamedSegment]], splits: dict[str, list[str]]
+    ) -> 'SegmentSet':
+        """Number the classes in alphabetical order."""
+        classes = sorted({each[2] or UNNAMED for own in segments.values() for each in own})
+        numbers = {label: number for number, label in enumerate(classes)}
+        videos = {
+            name: VideoSegments(
+                np.array([each[:2] for each in own], np.float64).reshape(-1, 2),
+                labels=np.array([numbers[each[2] or UNNAMED] for each in own], np.int64),
+            )
+            for name, own in segments.items()
+        }
+        return cls(classes, videos, splits)
+
+    def named(self, name: str) -> list[NamedSegment]:
+        """The annotations of one video."""
+        video = self.videos[name]
+        pairs = zip(video.times.tolist(), np.asarray(video.labels))
+        return [(start, end, self.classes[label]) for (start, end), label in pairs]
+
+    def as_tubes(self) -> TubeSet:
+        """An empty tube for each annotation, for code that needs only classes and splits."""
+        box = np.zeros((1, 4), np.float32)
+        videos = {
+            name: VideoTubes(
+                1, [Tube(label, 0, box) for label in np.asarray(video.labels).tolist()]
+            )
+            for name, video in self.videos.items()
+        }
+        return TubeSet(self.classes, videos, self.splits)

@@ -90,7 +90,6 @@ def test_reading_other_labels_directly_points_to_convert(name, text):
         ('a.csv', 'filename,region_shape_attributes\na.jpg,{}', 'VIA2, which is not'),
         ('a.json', '{"images": [], "annotations": []}', 'COCO JSON, which is not'),
         ('a.xml', '<annotation><object/></annotation>', 'Pascal VOC, which is not'),
-        ('a.json', '{"database": {"v": {"annotations": [{"segment": [1, 2]}]}}}', 'ActivityNet'),
         ('a.txt', 'video_1 2.0 8.0 1 0.9', 'THUMOS14'),
         ('a.json', '{"mine": 1}', 'no other is supported'),
     ],
