@@ -29,7 +29,7 @@ from radnet_mm.registry import INFERENCERS, SCOPE
 from radnet_mm.shipped import model_names
 from radnet_mm.structures import TubeSet, VideoTubes
 from radnet_mm.video import VideoSource
-from radnet_mm.video.camera import open_camera
+from radnet_mm.video.camera import RECONNECT_SECONDS, open_camera
 from radnet_mm.video.live import LiveFeed
 from radnet_mm.video.timing import check_rate, state_assumed_rate
 from radnet_mm.visualization.tubes import DrawnVideo, render_video
@@ -183,6 +183,7 @@ class RADNetInferencer(BaseInferencer):
         fps: float | None = None,
         render: str | Path | None = None,
         max_waiting: int | None = None,
+        reconnect: float = RECONNECT_SECONDS,
     ) -> LiveDetection:
         """Detect in frames as they come. An iterable waits for the model; a camera loses frames.
 
@@ -196,6 +197,7 @@ class RADNetInferencer(BaseInferencer):
             render: An MP4 to write at the end, of the frames that the model saw and their tubes.
             max_waiting: The most frames that may wait for the model: by default 8, or with
                 stages, which work in bursts, 64.
+            reconnect: For how many seconds a camera or a stream that was cut is tried again.
         """
         labels = self.labels_of(classes)
         check_rate(fps)
@@ -206,7 +208,7 @@ class RADNetInferencer(BaseInferencer):
         (batch,) = self.preprocess([opened(np.zeros((1, 64, 64, 3), np.uint8), self._training_fps)])
         self.forward(batch)
         if isinstance(source, int | str | Path):
-            feed = LiveFeed(open_camera(source), fps, self._training_fps, max_waiting)
+            feed = LiveFeed(open_camera(source, reconnect), fps, self._training_fps, max_waiting)
         else:
             if self._training_fps and not fps:
                 state_assumed_rate('shown to the model', self._training_fps)
@@ -214,7 +216,10 @@ class RADNetInferencer(BaseInferencer):
             feed = LiveFeed(untimed, fps, self._training_fps, max_waiting, can_wait=True)
         draw = partial(self.render, path=render, pred_score_thr=pred_score_thr) if render else None
         transform = batch['inputs'][0].transformed
-        return LiveDetection(self.model, transform, feed, labels, draw, self._training_fps or fps)
+        reported = self.classes, labels, self._shown(pred_score_thr)
+        return LiveDetection(
+            self.model, transform, feed, *reported, draw, self._training_fps or fps
+        )
 
     def render(
         self, video: Video, found: VideoTubes, path: str | Path, pred_score_thr: float | None = None

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import signal
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from radnet_mm.commands import _checkpoints
+from radnet_mm.commands._live import CAMERA, add_live_arguments, watch
 from radnet_mm.commands._runs import importing_stack, parse_options
 from radnet_mm.commands._videos import add_shard_argument, refuse_writing_among, report
 from radnet_mm.errors import InputError
@@ -16,14 +15,11 @@ from radnet_mm.files import check_outputs
 
 if TYPE_CHECKING:
     from radnet_mm.apis import RADNetInferencer
-    from radnet_mm.apis.live_detection import LiveDetection
     from radnet_mm.structures import Tube, VideoTubes
     from radnet_mm.video.batch import Batch
 
 OUTPUT_KIND = 'results'
-_CAMERA = 'camera'
 _TUBES_PRINTED = 5
-_STOP_SIGNALS = [each for each in signal.Signals if each.name in ('SIGINT', 'SIGTERM', 'SIGHUP')]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,11 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar='VIDEO',
         help='video files, folders of frames, or folders to search for both',
     )
-    parser.add_argument(
-        '--camera',
-        metavar='SOURCE',
-        help="a camera's number or a stream's address, in place of videos; Ctrl-C ends it",
-    )
+    add_live_arguments(parser)
     parser.add_argument(
         '--camera-path',
         type=Path,
@@ -101,7 +93,7 @@ def run(args: argparse.Namespace) -> int:
     inferencer.labels_of(args.classes)
     shown_from = inferencer.threshold if args.min_score is None else args.min_score
     if args.camera is not None:
-        return _watch(inferencer, shown_from, args)
+        return watch(inferencer, args)
 
     from tqdm import tqdm
 
@@ -156,6 +148,8 @@ def _checked_batch(args: argparse.Namespace) -> Batch:
         )
     if args.camera is not None and args.camera_path:
         raise InputError("--camera-path is for videos; a live camera's motion is measured")
+    if args.camera is None and (args.json_lines or args.reconnect is not None):
+        raise InputError('--json-lines and --reconnect are for --camera; for videos see --events')
     if args.top_proposals < 1:
         raise InputError(f'--top-proposals is 1 or more, not {args.top_proposals}')
     if args.out.suffix.lower() != '.json':
@@ -168,7 +162,7 @@ def _checked_batch(args: argparse.Namespace) -> Batch:
     if args.render:
         refuse_writing_among(args.render, args.videos)
         outputs += [
-            args.render / f'{name}.mp4' for name in (batch.names if args.videos else [_CAMERA])
+            args.render / f'{name}.mp4' for name in (batch.names if args.videos else [CAMERA])
         ]
     check_outputs(
         outputs,
@@ -186,39 +180,7 @@ def _checked_batch(args: argparse.Namespace) -> Batch:
     return batch
 
 
-def _watch(inferencer: RADNetInferencer, shown_from: float, args: argparse.Namespace) -> int:
-    from radnet_mm.jobs.detection import write_detections
-
-    render = args.render and args.render / f'{_CAMERA}.mp4'
-    live = inferencer.live(args.camera, args.classes, args.min_score, args.fps, render)
-
-    def stop(number: int, _: object) -> None:
-        signal.signal(number, handlers[number])  # A second Ctrl-C interrupts as usual.
-        live.stop()
-
-    heeded = [each for each in _STOP_SIGNALS if signal.getsignal(each) != signal.SIG_IGN]
-    handlers = {int(each): signal.signal(each, stop) for each in heeded}
-    print('Watching; Ctrl-C ends it.', flush=True)
-    try:
-        with closing(live):
-            for tube in live:
-                if (tube.score or 0) >= shown_from:
-                    print(_describe(tube, inferencer, live), flush=True)
-    finally:  # A stream that is cut, or a full disk, must not cost the tubes so far.
-        if live.result and live.result.num_frames:
-            write_detections(
-                {_CAMERA: live.result}, inferencer, args.out, args.csv, args.events, shown_from
-            )
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-    if not (live.result and live.result.num_frames):
-        raise InputError(f'camera {args.camera}: gave no frames')
-    frames = f'{live.result.num_frames} frames; {live.dropped} dropped as the model was busy'
-    print(f'Wrote {args.out}: {frames}.')
-    return 0
-
-
-def _describe(tube: Tube, inferencer: RADNetInferencer, video: VideoTubes | LiveDetection) -> str:
+def _describe(tube: Tube, inferencer: RADNetInferencer, video: VideoTubes) -> str:
     start, end = video.seconds(tube.start), video.seconds(tube.end)
     when = f'frames {tube.start} to {tube.end}' if end is None else f'{start:.2f} to {end:.2f} s'
     return f'  {tube.score:.2f}  {inferencer.classes[tube.label]}, {when}'

@@ -1,7 +1,7 @@
 """One video's way to tubes: camera, finder, linker and stages, a few frames at a time."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -62,6 +62,8 @@ class TubePipeline:
 
     Attributes:
         camera: The path so far, or None if the model uses none. The finder gets it as a fact.
+        num_judged: The frames that the linker, and any stages, have dealt with.
+        on_found: If set, it gets the finder's tubelets on their way to the linker.
     """
 
     def __init__(
@@ -91,7 +93,8 @@ class TubePipeline:
         )
         self._link_thread = ThreadPoolExecutor(1)
         self._in_flight: deque[Future] = deque()
-        self._num_frames = 0
+        self._num_frames = self.num_judged = 0
+        self.on_found: Callable[[Tubelets], None] | None = None
         self._tubes: list[Tube] = []
 
     @property
@@ -109,15 +112,19 @@ class TubePipeline:
             yield frame
 
     @torch.no_grad()
-    def push(self, inputs: np.ndarray) -> list[Tube]:
+    def push(self, inputs: np.ndarray, wait: bool = False) -> list[Tube]:
         """Take the finder's next (N, H, W, C) uint8 frames, and return the tubes that ended.
 
-        On a GPU the call does not wait for its own frames, so a tube may come two calls later.
+        On a GPU a tube may come two calls later, unless the call is to `wait` for its own frames.
         """
         self._num_frames += len(inputs)
         self._start_linking(self._finder.push(inputs))
         # On a CPU the network fills every core, and other threads would only get in its way.
-        return self._collect(leave=0 if self._model.on_cpu else _CHUNKS_IN_FLIGHT)
+        return self._collect(leave=0 if wait or self._model.on_cpu else _CHUNKS_IN_FLIGHT)
+
+    def under_way(self, min_score: float) -> list[Tube]:
+        """After a `push` that waited: the open tubes. Those below `min_score` may be left out."""
+        return self._joiner.under_way() if self._stages else self._linker.under_way(min_score)
 
     @torch.no_grad()
     def finish(self) -> VideoTubes:
@@ -140,6 +147,9 @@ class TubePipeline:
 
     def _link(self, found: Tubelets | Future[Tubelets]) -> list:
         found = found.result() if isinstance(found, Future) else found
+        if self.on_found:
+            self.on_found(found)
+        self.num_judged += 0 if self._stages else len(found.counts)
         return self._linker.push(found.boxes, found.scores, found.counts)
 
     def _collect(self, leave: int) -> list[Tube]:
@@ -148,6 +158,7 @@ class TubePipeline:
         while self._in_flight and (len(self._in_flight) > leave or self._in_flight[0].done()):
             for linked in self._in_flight.popleft().result():
                 ended += self._after_stages(linked) if self._stages else [linked]
+                self.num_judged = linked.end if self._stages else self.num_judged
         self._tubes += ended
         return ended
 

@@ -1,5 +1,7 @@
 """Cameras and streams, as frames with the times at which they were taken."""
 
+import logging
+import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,19 +21,71 @@ from radnet_mm.video.source import VideoSource
 #: Seconds from any origin, and a (H, W, 3) RGB frame.
 TimedFrame = tuple[float, np.ndarray]
 
+#: For how long a source that was cut is tried again.
+RECONNECT_SECONDS = 60.0
 _SILENT_SECONDS = 10.0
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 1.5
+
+logger = logging.getLogger(__name__)
 
 
-def open_camera(source: int | str | Path) -> Iterator[TimedFrame]:
+class _CutError(InputError):
+    """A source that has no end has stopped."""
+
+
+def open_camera(
+    source: int | str | Path, reconnect: float = RECONNECT_SECONDS
+) -> Iterator[TimedFrame | None]:
     """Open a camera's number, a device, a pipe or a stream's address.
 
     A video file is played at its own pace, as a camera would deliver it. Only it and a pipe have
-    an end; when any other source stops, the frames raise an `InputError`.
+    an end. Any other source that stops is opened again, with a None before each try, and after
+    `reconnect` seconds without a frame raises an `InputError`. Frames keep their first size, and
+    their times go on by the clock.
     """
-    name = str(source)
+    if not reconnect >= 0:
+        raise InputError(f'The time to reconnect is 0 seconds or more, not {reconnect}')
+    return _reconnecting(_connect(str(source)), str(source), reconnect)
+
+
+def _reconnecting(
+    frames: Iterator[TimedFrame], name: str, patience: float
+) -> Iterator[TimedFrame | None]:
+    size, last, seen_at, is_cut = None, 0.0, 0.0, False
+    pause, deadline, shift = _FIRST_PAUSE, 0.0, 0.0
+    while True:
+        try:
+            for seconds, frame in _connect(name) if is_cut else frames:
+                if is_cut:
+                    logger.warning('camera %s: is back.', _without_password(name))
+                    shift, is_cut = last + time.monotonic() - seen_at - seconds, False
+                size, last, seen_at = size or frame.shape[1::-1], seconds + shift, time.monotonic()
+                yield last, frame if frame.shape[1::-1] == size else cv2.resize(frame, size)
+            if not is_cut:
+                return
+        except InputError as error:
+            if not is_cut:
+                if not (isinstance(error, _CutError) and patience):
+                    raise
+                logger.warning('camera %s: stopped sending; reconnecting.', _without_password(name))
+                is_cut, pause, deadline = True, _FIRST_PAUSE, time.monotonic() + patience
+        if time.monotonic() > deadline:
+            raise _cut(name)
+        yield None
+        time.sleep(pause)
+        pause = min(2 * pause, _LONGEST_PAUSE)
+
+
+def _without_password(name: str) -> str:
+    return re.sub(r'(?<=://)([^/:@]*):[^/]*@', r'\1:***@', name)
+
+
+def _connect(name: str) -> Iterator[TimedFrame]:
     if not name.isdecimal() and Path(name).is_file():
         return _played(open_video(name))
-    failure = f'camera {name}: cannot be opened. Is it connected, and not in use?'
+    failure = (
+        f'camera {_without_password(name)}: cannot be opened. Is it connected, and not in use?'
+    )
     if name.isdecimal() or Path(name).is_char_device():
         capture = cv2.VideoCapture(int(name) if name.isdecimal() else name)
         if not capture.isOpened():
@@ -68,7 +122,7 @@ def _streamed(container: InputContainer, name: str) -> Iterator[TimedFrame]:
     converter, display = VideoReformatter(), None
     with container:
         if (stream := container.streams.best('video')) is None:
-            raise InputError(f'camera {name}: has no video')
+            raise InputError(f'camera {_without_password(name)}: has no video')
         # FFmpeg makes up 25 frames a second for a stream that has no times, such as MJPEG.
         is_timed, has_end = not is_raw(container), container.duration or Path(name).is_fifo()
         try:
@@ -84,10 +138,11 @@ def _streamed(container: InputContainer, name: str) -> Iterator[TimedFrame]:
                     seconds = (frame.time or 0.0) if is_timed else time.monotonic()
                     yield seconds, display.picture(frame, converter)
         except av.FFmpegError as error:
-            raise _cut(name) from error
+            raise _cut(name, InputError if has_end else _CutError) from error
     if not has_end:
         raise _cut(name)
 
 
-def _cut(name: str) -> InputError:
-    return InputError(f'camera {name}: stopped sending. Check its connection, and start again.')
+def _cut(name: str, kind: type[InputError] = _CutError) -> InputError:
+    advice = 'Check its connection, and start again.'
+    return kind(f'camera {_without_password(name)}: stopped sending. {advice}')

@@ -1,6 +1,8 @@
 """Frames that arrive one by one, at their own pace."""
 
+import time
 from array import array
+from bisect import bisect
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from queue import Empty, Full, Queue
@@ -22,10 +24,12 @@ _SMOOTHED_FRAMES = 8
 class LiveFeed:
     """Reads frames on a thread, and samples them by time as `at_rate` does a file's.
 
-    Iterating starts the reading, and gives each frame with its number in the source.
+    Iterating starts the reading, and gives each frame with its number in the source. Where
+    the source is cut, it gives one None. The outage counts as a frame, which has no picture.
 
     Args:
-        frames: Seconds from any origin, or None if unknown, each with its RGB frame.
+        frames: Seconds from any origin, or None if unknown, each with its RGB frame; or None
+            while the source is cut.
         fps: If given, it replaces those times.
         model_fps: The rate to sample at. Frames that this leaves out do not count as dropped.
         max_waiting: The most frames that are held, which bounds both memory and delay.
@@ -34,11 +38,12 @@ class LiveFeed:
     Attributes:
         num_frames, dropped: How many frames have arrived, and how many wanted ones were lost.
         times: The seconds from 0 of each frame that has arrived; empty if they are unknown.
+        arrivals: When each frame arrived, in seconds since the Unix epoch.
     """
 
     def __init__(
         self,
-        frames: Iterable[tuple[float | None, np.ndarray]],
+        frames: Iterable[tuple[float | None, np.ndarray] | None],
         fps: float | None = None,
         model_fps: float | None = None,
         max_waiting: int = 8,
@@ -48,7 +53,9 @@ class LiveFeed:
             raise InputError(f'max_waiting is 1 or more, not {max_waiting}')
         self._fps, self._model_fps, self._can_wait = fps, model_fps, can_wait
         self.num_frames = self.dropped = 0
-        self.times = array('d')
+        self.times, self.arrivals = array('d'), array('d')
+        self._outages: list[int] = []  # The frames that stand for them.
+        self._connected_at = 0
         self._origin = self._owed = 0.0
         self._waiting: Queue[tuple[int, np.ndarray, int]] = Queue(max_waiting)
         self._stopped = False
@@ -59,12 +66,23 @@ class LiveFeed:
         """The times of the first frames."""
         return timing_of(np.array(self.times[:num_frames]), self._fps)
 
-    def __iter__(self) -> Iterator[tuple[int, np.ndarray]]:
+    def end_of_pictures(self, frame: int) -> int:
+        """The number of the first outage after a frame, or else of the frames so far."""
+        later = self._outages[bisect(self._outages, frame) :]
+        return later[0] if later else self.num_frames
+
+    def __iter__(self) -> Iterator[tuple[int, np.ndarray] | None]:
         self._reader.start()
-        last = None
+        last, told = None, 0
         while not self._stopped and (self._reader.is_alive() or not self._waiting.empty()):
+            if told < (count := len(self._outages)) and self._waiting.empty():
+                last, told = None, count
+                yield None
             with suppress(Empty):
                 number, frame, samples = self._waiting.get(timeout=_POLL_SECONDS)
+                if told < (count := bisect(self._outages, number)):
+                    last, told = None, count
+                    yield None
                 if last is not None and last[1].shape == frame.shape:
                     for step in range(1, samples):
                         yield last[0], faded(last[1], frame, step / samples)
@@ -83,19 +101,36 @@ class LiveFeed:
         if self._reader.is_alive():
             self._reader.join(_CLOSING_SECONDS)
 
-    def _read(self, frames: Iterable[tuple[float | None, np.ndarray]]) -> None:
+    def _read(self, frames: Iterable[tuple[float | None, np.ndarray] | None]) -> None:
         try:
-            for number, (seconds, frame) in enumerate(frames):
+            for timed in frames:
                 if self._stopped:
                     return
-                if self._fps or seconds is not None:
-                    self._add_time(number / self._fps if self._fps else seconds or 0.0)
-                self.num_frames = number + 1
+                if timed is None:
+                    self._add_outage()
+                    continue
+                number, (seconds, frame) = self.num_frames, timed
+                self._add_frame(seconds)
                 if samples := self._samples():
                     own = np.array(frame) if self._can_wait else frame  # It may be filled again.
                     self._offer((number, as_rgb(own), samples))
         except Exception as error:  # Raised again on the thread that iterates.
             self._error = error
+
+    def _add_frame(self, seconds: float | None) -> None:
+        if self._fps or seconds is not None:
+            self._add_time(self.num_frames / self._fps if self._fps else seconds or 0.0)
+        self.arrivals.append(time.time())
+        self.num_frames += 1
+
+    def _add_outage(self) -> None:
+        """It takes a frame's number, so that the last picture does not seem to last through it."""
+        if self.num_frames > self._connected_at:
+            interval = self._interval()
+            self._add_frame(self._origin + self.times[-1] + interval if self.times else None)
+            self.arrivals[-1] = self.arrivals[-2] + interval
+            self._outages.append(self.num_frames - 1)
+            self._connected_at = self.num_frames
 
     def _add_time(self, seconds: float) -> None:
         if not self.times:
@@ -105,12 +140,12 @@ class LiveFeed:
         self.times.append(seconds - self._origin)
 
     def _interval(self) -> float:
-        recent = self.times[-_SMOOTHED_FRAMES - 1 :]
+        recent = self.times[max(len(self.times) - _SMOOTHED_FRAMES - 1, self._connected_at) :]
         return (recent[-1] - recent[0]) / (len(recent) - 1) if len(recent) > 1 else 1 / ASSUMED_FPS
 
     def _samples(self) -> int:
         """How many pictures the model is due, of which the newest frame is the last."""
-        if not self._model_fps or len(self.times) < 2:
+        if not self._model_fps or len(self.times) < self._connected_at + 2:
             return 1
         self._owed += float(samples_per_frame(self._interval(), self._model_fps))
         samples = int(self._owed + 1e-4)

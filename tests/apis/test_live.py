@@ -53,7 +53,7 @@ def test_a_fast_source_loses_frames_but_no_time(bright, monkeypatch, tmp_path):
     pace = Pace(monkeypatch, ratio=3)
     frames = pace.source(scene(600, (150, 300), (450, 600)))
     timed = ((7 + number / 25, frame) for number, frame in enumerate(frames))
-    monkeypatch.setattr('radnet_mm.apis.tube_inferencer.open_camera', lambda _: timed)
+    monkeypatch.setattr('radnet_mm.apis.tube_inferencer.open_camera', lambda *_: timed)
     live = bright.live(0, 'shine', render=tmp_path / 'seen.mp4', max_waiting=4)
     reported = [(tube, pace.taken) for tube in live]
     found = live.finish()
@@ -118,7 +118,8 @@ def test_a_stream_with_no_times_follows_the_clock_and_fails_when_cut(bright):
                 time.sleep(0.1)
 
     threading.Thread(target=send, daemon=True).start()
-    live = bright.live(f'http://127.0.0.1:{server.getsockname()[1]}/', 'shine', max_waiting=20)
+    address = f'http://127.0.0.1:{server.getsockname()[1]}/'
+    live = bright.live(address, 'shine', max_waiting=20, reconnect=0)
     with pytest.raises(InputError, match='stopped sending'):
         list(live)
     found = live.finish()

@@ -50,9 +50,9 @@ class ActorTubes:
         self.num_hits += len(hits.starts)
         self._num_waiting += len(hits.starts)
 
-    def advance(self) -> list[Tube]:
+    def advance(self, promptly: bool = False) -> list[Tube]:
         """Settle the frames that no later tubelet can change, and return the tubes that ended."""
-        if self._num_waiting < _BATCH:
+        if self._num_waiting < (2 if promptly else _BATCH):
             return []
         self._num_waiting = 1
         return self._settle(int(self._hits[-1].starts[-1]) - self._smoothing)
@@ -63,6 +63,10 @@ class ActorTubes:
         tubes += self._piece.finish(stop) if self._piece else []
         self._piece, self._num_waiting, self._earliest = None, 0, resume
         return tubes
+
+    def under_way(self, min_score: float) -> list[Tube]:
+        """The tubes that have not ended, as far as their frames are settled."""
+        return self._piece.under_way(min_score) if self._piece else []
 
     def _settle(self, stop: int) -> list[Tube]:
         hits = Hits(*map(np.concatenate, zip(*self._hits))) if self._hits[1:] else self._hits[0]
@@ -97,15 +101,21 @@ class _WholePiece:
         return []
 
     def finish(self, num_frames: int) -> list[Tube]:
-        boxes = np.concatenate(self._boxes)
-        if len(boxes) < min(self._actions.min_length, num_frames):
+        return self._tubes(min(self._actions.min_length, num_frames), self._actions.min_score)
+
+    def under_way(self, min_score: float) -> list[Tube]:
+        return self._tubes(self._actions.min_length, min_score)
+
+    def _tubes(self, min_length: int, min_score: float) -> list[Tube]:
+        self._boxes = [boxes := np.concatenate(self._boxes)]
+        if len(boxes) < min_length:
             return []
         # A score has float32's precision, so it is the same however its sum was split.
         means = (self._sums / len(boxes)).astype(np.float32).tolist()
         return [
             Tube(label, self._start, boxes, score, self._actor)
             for label, score in enumerate(means)
-            if score >= self._actions.min_score and score > 0
+            if score >= min_score and score > 0
         ]
 
 
@@ -122,6 +132,9 @@ class _TrimmedPiece:
 
     def finish(self, num_frames: int) -> list[Tube]:
         return self._placed(self._linker.finish(num_frames))
+
+    def under_way(self, min_score: float) -> list[Tube]:
+        return self._placed(self._linker.under_way(min_score))
 
     def _placed(self, tubes: list[Tube]) -> list[Tube]:
         return [replace(t, start=self._start + t.start, actor=self._actor) for t in tubes]

@@ -118,6 +118,7 @@ class OnlineActorLinker:
         self._next_actor = self._next_start = self._resume = 0
         # The last start frame with boxes, and the least distance between two such frames.
         self._last_look, self._stride = -_NEVER, _NEVER
+        self._is_watched = False
 
     def push(self, boxes: np.ndarray, scores: np.ndarray, counts: np.ndarray) -> list[Tube]:
         """Take the next S start frames, and return the tubes that ended.
@@ -165,8 +166,19 @@ class OnlineActorLinker:
         for number in list(self._actors):
             actor = self._actors[number] if number in alive else self._actors.pop(number)
             if actor.num_hits >= rules.min_hits:
-                tubes += actor.advance() if number in alive else actor.finish(_NEVER, _NEVER)
+                is_alive = number in alive
+                tubes += (
+                    actor.advance(self._is_watched) if is_alive else actor.finish(_NEVER, _NEVER)
+                )
         return tubes
+
+    def under_way(self, min_score: float) -> list[Tube]:
+        """The tubes from `min_score` on that have not ended, up to `smoothing_seconds` ago.
+
+        From the first call on, each push settles its frames at once. That changes no tube.
+        """
+        self._is_watched = True
+        return [tube for actor in self._actors.values() for tube in actor.under_way(min_score)]
 
     def finish(self, num_frames: int) -> list[Tube]:
         """End all tubes, dropping frames from `num_frames` on.

@@ -144,6 +144,19 @@ def advance(
 
 
 @kernel
+def peek(rules: Rules, links: np.ndarray, sums: Any, ranking: np.ndarray, live: np.ndarray) -> list:
+    """What ending every link would give, as `advance` returns it. It changes only `links`."""
+    ended = [(0, 0, 0.0, np.empty((0, 4), np.float32)) for _ in range(0)]
+    for label in range(len(live)):
+        for slot in ranking[label, : live[label]]:
+            if links[slot].peak >= rules.min_score:
+                link, rows = links[slot], new_sums()
+                rows.append(sums[slot].copy())
+                _end(rules, link, rows, 0, link.last + rules.span, ended)
+    return ended
+
+
+@kernel
 def _sort_links(links: np.ndarray, ranking: np.ndarray, label: int, count: int) -> None:
     """Insertion sort, since the order barely changes from one frame to the next."""
     for place in range(1, count):

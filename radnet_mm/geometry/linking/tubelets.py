@@ -7,7 +7,7 @@ import numpy as np
 
 from radnet_mm.errors import InputError
 from radnet_mm.geometry.linking.candidates import pick_candidates
-from radnet_mm.geometry.linking.kernels import LINK, Rules, advance, new_sums
+from radnet_mm.geometry.linking.kernels import LINK, Rules, advance, new_sums, peek
 from radnet_mm.structures import CameraPath, Tube
 
 # Dense input for this many start frames at most is built at once.
@@ -141,6 +141,12 @@ class OnlineLinker:
         rules = self._rules._replace(min_length=min(self._rules.min_length, int(num_frames)))
         boxes, scores = np.empty((0, 0, rules.span, 4)), np.empty((0, 0, len(self._live)))
         return self._advance(rules, boxes, scores, np.empty(0, np.int64), int(num_frames))
+
+    def under_way(self, min_score: float) -> list[Tube]:
+        """The tubes from `min_score` on that the live links would give if they ended here."""
+        rules = self._rules._replace(min_score=float(min_score))
+        found = peek(rules, self._links.copy(), self._sums, self._ranking, self._live)
+        return [Tube(label, start, boxes, score) for label, start, score, boxes in found]
 
     def _advance(
         self,

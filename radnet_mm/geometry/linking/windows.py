@@ -119,6 +119,10 @@ class ActorJoiner:
         ended = earlier + [chain for chain in chains if chain not in self._open]
         return [tube for chain in ended for tube in self._tubes(chain, window.end)]
 
+    def under_way(self) -> list[Tube]:
+        """The tubes that have not ended, as far as they are known."""
+        return [tube for chain in self._open for tube in self._tubes(chain, WINDOW_FRAMES)]
+
     def _take_chain(self, chains: list[_Chain], actor: Actor) -> _Chain | None:
         """Remove and return the chain that this actor continues."""
         overlaps = [_continuity(chain.pieces[-1], actor.tube) for chain in chains]
