@@ -92,6 +92,11 @@ Models:
     Config: configs/compact/radnet_r18_jhmdb_shake.py
     Weights: [""]
     Metadata: {Training Data: JHMDB}
+  - Name: radnet_r18_jaad
+    In Collection: RADNet
+    Config: configs/compact/radnet_r18_jaad.py
+    Weights: [""]
+    Metadata: {Training Data: JAAD}
   - Name: radnet_r18_ucf24
     In Collection: RADNet
     Config: configs/compact/radnet_r18_ucf24.py

@@ -40,9 +40,10 @@ def test_stock_mmengine_builds_every_model(configs, monkeypatch):
 def test_benchmarks_state_their_classes_and_cap_their_tubes(configs):
     for name, cfg in configs.items():
         if 'linker' in cfg.model:
-            wanted = {'jhmdb': 21, 'ucf24': 24, 'demo': 5}[re.search('jhmdb|ucf24|demo', name)[0]]
+            wanted = {'jhmdb': 21, 'ucf24': 24, 'demo': 5, 'jaad': 2}
+            wanted = wanted[re.search('|'.join(wanted), name)[0]]
             assert set(re.findall(r"'num_classes': (\w+)", repr(cfg.model))) == {str(wanted)}, name
-            is_own = 'demo' in name or 'own' in name
+            is_own = re.search('demo|own|jaad', name)
             assert cfg.model.linker.get('top_k') == (None if is_own else 10), name
     assert load_config('radnet_r18_jhmdb_two_stream.py').model.flow.head.num_classes is None
 

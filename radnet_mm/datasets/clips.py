@@ -103,10 +103,19 @@ def clip_starts(
 
 
 def tubelets_at(tubes: list[Tube], frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (N, K, 4) float32 boxes and (N,) labels of the tubes that cover (K,) rising frames."""
+    """The (N, K, 4) float32 boxes and (N,) labels of the tubes that cover (K,) rising frames.
+
+    An ignored person need only meet the clip, and has its nearest box on the other frames.
+    """
     first, last = int(frames[0]), int(frames[-1])
-    covering = [tube for tube in tubes if tube.start <= first and last < tube.end]
-    boxes = np.array([tube.boxes[frames - tube.start] for tube in covering], np.float32)
+    covering = [
+        tube
+        for tube in tubes
+        if tube.start <= (last if tube.ignore else first)
+        and (first if tube.ignore else last) < tube.end
+    ]
+    rows = [tube.boxes.take(frames - tube.start, axis=0, mode='clip') for tube in covering]
+    boxes = np.array(rows, np.float32)
     labels = np.array([tube.label for tube in covering], np.int64)
     return boxes.reshape(-1, len(frames), 4), labels
 

@@ -19,7 +19,7 @@ from radnet_mm.errors import InputError
 from radnet_mm.formats import read_annotations
 from radnet_mm.formats.camera_paths import camera_file, camera_for
 from radnet_mm.registry import DATASETS
-from radnet_mm.structures import TubeSet, VideoTubes
+from radnet_mm.structures import IGNORED, TubeSet, VideoTubes
 from radnet_mm.video import VideoFile, VideoSource, locate_videos
 from radnet_mm.video.cache import cached
 from radnet_mm.video.stored_flow import FlowFolder
@@ -33,8 +33,9 @@ class TubeDataset(BaseActionDataset):
 
     A training sample is a clip of `clip_len` frames; a test sample is a whole video. Both hold
     `video_name`, `filename`, and `video` and `flow`, the opened sources. A clip adds `frame_inds`
-    (K,), `frame_step`, `gt_bboxes` (N, K, 4) in the video's pixels and `gt_labels` (N,); a video,
-    `gt_tubes` and `model_fps`. `frame_interval` counts frames at that rate, the metainfo's `fps`.
+    (K,), `frame_step`, `gt_bboxes` (N, K, 4) in the video's pixels and `gt_labels` (N,), which are
+    -1 for ignored people; a video, `gt_tubes` and `model_fps`. `frame_interval` counts frames at
+    that rate, the metainfo's `fps`.
 
     Args:
         ann_file: The annotations.
@@ -195,7 +196,7 @@ class TubeDataset(BaseActionDataset):
             return info | {'gt_tubes': truth, 'model_fps': fps}
         interval = clips.own_interval(truth, self.frame_interval, fps)
         frames = clips.clip_frames(start, self.clip_len, interval, truth.num_frames)
-        boxes, labels = clips.tubelets_at(truth.tubes, frames)
+        boxes, labels = clips.tubelets_at(truth.everyone, frames)
         return info | {
             'frame_inds': frames,
             'frame_step': clips.own_interval(truth, 1, fps),
@@ -208,7 +209,7 @@ class TubeDataset(BaseActionDataset):
         info = self.get_data_info(idx)
         if self.test_mode:
             return sorted({tube.label for tube in info['gt_tubes'].tubes})
-        return np.unique(info['gt_labels']).tolist()
+        return sorted(set(info['gt_labels'].tolist()) - {IGNORED})
 
     def _read_annotations(self) -> TubeSet:
         if not Path(self.ann_file).exists():

@@ -13,7 +13,7 @@ class TubeletBatch(NamedTuple):
     """The true tubelets of B clips, padded to N each."""
 
     tubelets: Tensor  # (B, N, K, 4) x1, y1, x2, y2 in input pixels
-    labels: Tensor  # (B, N), -1 for padding
+    labels: Tensor  # (B, N), -1 for ignored people, and for padding, which has no area
     camera: Tensor | None = None  # (B, K, 2, 3) as in `models.guidance`
 
 

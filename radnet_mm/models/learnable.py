@@ -74,11 +74,11 @@ def anchor_reach(finder: Any, videos: Sequence[VideoTubes]) -> float | None:
 
 
 def needed_anchor_settings(
-    finder: Any, classes: Sequence[str], videos: Sequence[VideoTubes]
+    finder: Any, classes: Sequence[str], videos: Sequence[VideoTubes], faults_only: bool = True
 ) -> Mapping[str, Any]:
-    """The dotted settings without which the anchors would be refused, if any."""
-    faults = (each for each in _anchor_findings(finder, classes, videos) if each.is_fault)
-    return next((fault.settings for fault in faults), None) or {}
+    """The dotted settings without which the anchors would be refused, or else doubted, if any."""
+    findings = _anchor_findings(finder, classes, videos)
+    return next((f.settings for f in findings if f.is_fault or not faults_only), None) or {}
 
 
 def anchor_streams(finder: Any) -> dict[str, Any]:

@@ -11,10 +11,11 @@ from radnet_mm.datasets.transforms.person_boxes import LoadPersonBoxes
 from radnet_mm.datasets.transforms.rows import PackRows
 from radnet_mm.datasets.transforms.shake import ShakeClip
 from radnet_mm.datasets.transforms.stream import FrameStream, StreamVideo
-from radnet_mm.datasets.transforms.warp import WarpClip
+from radnet_mm.datasets.transforms.warp import CropClip, WarpClip
 
 __all__ = [
     'ColorJitterClip',
+    'CropClip',
     'DecodeClip',
     'FrameStream',
     'LoadPersonBoxes',

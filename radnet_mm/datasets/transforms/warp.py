@@ -79,7 +79,7 @@ class WarpClip(BaseTransform):
     def transform(self, results: dict) -> dict:
         frame_size = np.array(results['img_shape'][::-1])
         boxes = results['gt_bboxes']
-        window = self._crop(self._zoom_out(frame_size), boxes, frame_size)
+        window = self._window(boxes[results['gt_labels'] >= 0], frame_size)
         source, target = self._visible_part(window, frame_size)
         flip = bool(np.random.rand() < self.flip_ratio)
 
@@ -107,6 +107,10 @@ class WarpClip(BaseTransform):
         results['flip'] = flip
         results['warp_matrix'] = np.vstack([np.column_stack([np.diag(scale), shift]), [0, 0, 1]])
         return results
+
+    def _window(self, boxes: np.ndarray, frame_size: np.ndarray) -> np.ndarray:
+        """The part to show, as x1, y1, x2, y2 in the frame's pixels, given (N, K, 4) actors."""
+        return self._crop(self._zoom_out(frame_size), boxes, frame_size)
 
     def _zoom_out(self, frame_size: np.ndarray) -> np.ndarray:
         """The canvas, as x1, y1, x2, y2 in the frame's pixels."""
@@ -143,6 +147,44 @@ class WarpClip(BaseTransform):
         visible = corners.clip(0, frame_size)
         placed = (visible - corners[0]) * self.size / (corners[1] - corners[0])
         return _whole_pixels(visible, frame_size), _whole_pixels(placed, self.size)
+
+
+@TRANSFORMS.register_module()
+class CropClip(WarpClip):
+    """A small part of the clip, at about the scale at which the model is tested.
+
+    Where actors are small, most of a frame teaches nothing. See `WarpClip` for the keys.
+
+    Args:
+        size: The crop's (width, height), or one number for both.
+        input_size: The (width, height) that whole frames have in testing.
+        zoom: The least and the most that the picture is enlarged, against that.
+        actor_ratio: Chance that the crop holds an actor, if there is one. Others lie anywhere.
+    """
+
+    def __init__(
+        self,
+        size: int | Sequence[int],
+        input_size: Sequence[int],
+        zoom: Sequence[float] = (0.7, 2.0),
+        actor_ratio: float = 0.7,
+        flip_ratio: float = 0.5,
+    ) -> None:
+        super().__init__(np.minimum(size, input_size).tolist(), flip_ratio)
+        self.input_size, self.zoom, self.actor_ratio = input_size, zoom, actor_ratio
+
+    def _window(self, boxes: np.ndarray, frame_size: np.ndarray) -> np.ndarray:
+        zoom = np.exp(np.random.uniform(*np.log(self.zoom)))
+        sides = self.size * frame_size / self.input_size / zoom
+        # Beyond the edges a little, or they would seldom be seen.
+        corner = np.random.uniform(-sides / 4, frame_size - 3 * sides / 4)
+        if len(boxes) and np.random.rand() < self.actor_ratio:
+            actor = boxes[np.random.randint(len(boxes))]
+            low, high = actor[:, :2].min(0), actor[:, 2:].max(0)
+            corner = low + np.random.rand(2) * (high - low - sides)
+        spare = frame_size - sides
+        corner = corner.clip(np.minimum(spare, 0), np.maximum(spare, 0))
+        return np.concatenate([corner, corner + sides])
 
 
 def _whole_pixels(corners: np.ndarray, size: np.ndarray) -> np.ndarray:

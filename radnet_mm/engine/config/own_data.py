@@ -8,12 +8,11 @@ from mmengine.config import Config
 
 from radnet_mm.datasets import clips
 from radnet_mm.engine.checkpoint import Description, require_registered, without_pretrained
-from radnet_mm.engine.config import load_config, nested_dicts, resolve_references
+from radnet_mm.engine.config import load_config, nested_dicts, resolve_references, suiting
 from radnet_mm.engine.config.finder import untrained_finder
 from radnet_mm.errors import InputError, some_names
 from radnet_mm.files import check_outputs, write_whole
 from radnet_mm.formats import read_annotations
-from radnet_mm.geometry.linking import LinkSettings
 from radnet_mm.models.learnable import anchor_streams, needed_anchor_settings
 from radnet_mm.shipped import config_path, shipped_configs, whole_configs
 from radnet_mm.structures import TubeSet, VideoTubes
@@ -21,7 +20,8 @@ from radnet_mm.video import locate_videos
 from radnet_mm.video.parallel import for_each_video
 from radnet_mm.weights import read_checkpoint
 
-DEFAULT_BASE = 'radnet_r18_jhmdb.py'
+DEFAULT_BASE = suiting.WHOLE_FRAME_BASE
+_MIRRORING = ('WarpClip', 'CropClip')
 _CLIP_SHARES = dict(background_share=0.25, rare_class_share=0.25)
 
 
@@ -37,7 +37,8 @@ def write_own_config(
     """Inherit `base`, point it at the data, and adapt the settings that depend on the data.
 
     Args:
-        base: A file, or the name of a shipped config; by default, the nearest to `checkpoint`.
+        base: A file, or the name of a shipped config. By default it is the nearest to
+            `checkpoint`, or else a compact RADNet whose shape and schedule suit the data.
         checkpoint: A model to fine-tune. Its classes may differ.
         train_split, test_split: By default the first named 'train...', and 'test...' or 'val...'.
     """
@@ -57,13 +58,22 @@ def write_own_config(
     training = [clips.on_video(annotations.videos[name], video) for name, video in opened.items()]
 
     trained = _description_of(checkpoint) if checkpoint else None
-    base = base or (_nearest_base(trained) if trained else DEFAULT_BASE)
+    is_free = not (base or trained)
+    base = base or (_nearest_base(trained) if trained else suiting.suited_base(training))
     inherited = _tube_config(base)
     model = _fine_tuning(inherited, trained, base) if trained else {}
-    start = _comparable(trained.model) if trained else inherited['model']
-    finder = untrained_finder({'model': start}, len(annotations.classes), checkpoint or base)
-    for key, value in _suited_settings(finder, annotations.classes, training).items():
-        _set(model, key.split('.')[1:], value)
+    length = {key: value for key, value in inherited['train_cfg'].items() if 'max_' in key}
+    changes: dict[str, dict] = dict(model=model, data={}, train_cfg=length)
+    start = {'model': _comparable(trained.model if trained else inherited['model'])}
+    suited = _shaped_settings(base, inherited['model'], training) if is_free else {}
+    for key, value in suited.items():
+        _set(start, key.split('.'), value)
+    finder = untrained_finder(start, len(annotations.classes), checkpoint or base)
+    suited |= _needed_settings(
+        finder, annotations.classes, training, is_free and base == DEFAULT_BASE
+    )
+    for key, value in suited.items():
+        _set(changes, key.split('.'), value)
 
     settings = _detached(load_config(base), out)
     if checkpoint:
@@ -71,7 +81,6 @@ def write_own_config(
         settings['load_from'] = source
     loader = settings.pop('train_dataloader', {'dataset': {}})
     loader['dataset'].update(_CLIP_SHARES)
-    length = {key: value for key, value in inherited['train_cfg'].items() if 'max_' in key}
     lines = [
         f'_base_ = {_parent(base)}',
         '',
@@ -83,6 +92,7 @@ def write_own_config(
         '    held_out=0.0,  # Above 0, this share of the training videos validates instead.',
         '    source=None,',
         *(['    flow=None,'] if inherited['data'].get('flow') else []),
+        *(f'    {key}={_source(value)},' for key, value in changes['data'].items()),
         ')',
         '',
         '# The annotations give the classes. Tubes shorter than min_length frames are dropped.',
@@ -95,13 +105,13 @@ def write_own_config(
         f'train_dataloader = {_source(loader)}',
         f'train_cfg = {_source(length)}',
     ]
-    warp = next((step for step in inherited['train_pipeline'] if step['type'] == 'WarpClip'), None)
+    warp = next((step for step in inherited['train_pipeline'] if step['type'] in _MIRRORING), None)
     if warp and 'train_pipeline' not in settings:
         lines += [
             '',
             "# The share of clips that are mirrored. Set 0 for classes such as 'turn left'.",
-            "next(step for step in _base_.train_pipeline if step.type == 'WarpClip').flip_ratio = "
-            f'{warp.get("flip_ratio", 0.5)}',
+            f'next(step for step in _base_.train_pipeline if step.type == {warp["type"]!r})'
+            f'.flip_ratio = {warp.get("flip_ratio", 0.5)}',
         ]
     write_whole(out, '\n'.join(lines) + '\n')
 
@@ -133,9 +143,9 @@ def _detached(base: Config, out: Path) -> dict[str, Any]:
     for name in ('train_pipeline', 'test_pipeline') if settings else ():
         settings[name] = base.to_dict()[name]
         for step in nested_dicts(settings[name]):
-            if step.get('type') == 'WarpClip':
+            if step.get('type') in _MIRRORING:
                 step.setdefault('flip_ratio', 0.5)
-            for key in {'size', 'scale'} & step.keys():
+            for key in {'size', 'scale', 'input_size'} & step.keys():
                 if step[key] == base.model.get('input_size'):
                     step[key] = '@model.input_size'
     if base.get('work_dir'):
@@ -232,21 +242,28 @@ def _fine_tuning(inherited: dict[str, Any], trained: Description, base: str) -> 
     return changes
 
 
-def _suited_settings(finder: Any, classes: list[str], videos: list[VideoTubes]) -> dict[str, Any]:
-    """The dotted settings that these training videos call for."""
+def _shaped_settings(base: str, model: dict[str, Any], videos: list[VideoTubes]) -> dict[str, Any]:
+    """The dotted settings that give one of the two usual bases the shape of these videos."""
     fps = clips.typical_fps(video.fps for video in videos)
-    short = clips.short_tube_settings(videos, fps, finder.clip_len, finder.frame_interval)
-    settings = {
-        'model.frame_interval': short.frame_interval,
-        'model.linker.top_k': None,
-        'model.linker.trim': True,
-        'model.linker.min_length': short.min_length,
-        # So that a brief action outweighs the cost of cutting it out.
-        'model.linker.trim_cost': round(
-            LinkSettings.trim_cost * max((short.min_length / LinkSettings.min_length) ** 2, 0.1), 2
+    on_crops = base == suiting.CROPS_BASE
+    return {
+        **(
+            suiting.crop_settings(model, videos)
+            if on_crops
+            else suiting.whole_frame_settings(model['input_size'], videos)
         ),
-        **needed_anchor_settings(finder, classes, videos),
+        'model.frame_interval': suiting.motion_interval(videos, fps),
+        'train_cfg.max_iters': suiting.training_steps(videos, on_crops),
     }
+
+
+def _needed_settings(
+    finder: Any, classes: list[str], videos: list[VideoTubes], is_free: bool
+) -> dict[str, Any]:
+    """The dotted settings that this finder needs. If it `is_free`, also those that only help."""
+    fps = clips.typical_fps(video.fps for video in videos)
+    settings = suiting.tube_settings(videos, fps, finder.clip_len, finder.frame_interval)
+    settings |= needed_anchor_settings(finder, classes, videos, faults_only=not is_free)
     if any(clips.has_multi_label(video.tubes) for video in videos):
         settings |= {f'{key}.head.loss_cls.use_sigmoid': True for key in anchor_streams(finder)}
     return settings

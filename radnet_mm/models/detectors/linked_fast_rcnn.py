@@ -67,7 +67,7 @@ class LinkedFastRCNN(TubeFinder, FastRCNN):
         """Take `PackClip`'s samples; the true boxes are the proposals."""
         samples = []
         for sample in batch_data_samples:
-            truth = sample.gt_instances
+            truth = sample.gt_instances[sample.gt_instances.labels >= 0]
             is_first, members = distinct_actors(truth.tubelets)
             boxes = truth.tubelets[is_first, self.clip_len // 2]
             actor, instance = members.nonzero().unbind(1)

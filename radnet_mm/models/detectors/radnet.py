@@ -119,7 +119,7 @@ class RADNet(TubeDetector):
         return self.frame_neck(self._run_backbone(self.data_preprocessor.normalize(frames)))
 
     def score_clips(self, features: Maps) -> tuple[Tensor, Tensor]:
-        return self.head.predict_by_feat(*self._head_outputs(features))
+        return self.head.predict_by_feat(*self._head_outputs(features, self.input_size))
 
     def clip_maps(self, features: Maps) -> Maps:
         """Return the maps that enter `neck`, from clips of `frame_features`."""
@@ -127,14 +127,17 @@ class RADNet(TubeDetector):
 
     def _loss(self, clips: Tensor, *tensors: Tensor) -> dict[str, Tensor]:
         features, truth = self.frame_features(clips), TubeletBatch(*tensors)
+        size = clips.shape[4], clips.shape[3]  # Less than `input_size` for crops.
         if truth.camera is not None:
             features = align_maps(features, truth.camera)
-            steady = on_reference_frame(truth.tubelets, truth.camera, self.input_size)
+            steady = on_reference_frame(truth.tubelets, truth.camera, size)
             truth = truth._replace(tubelets=steady)
-        logits, deltas, motion = self._head_outputs(features)
-        return self.head.loss_by_feat(logits, deltas, truth, motion)
+        logits, deltas, motion = self._head_outputs(features, size)
+        return self.head.loss_by_feat(logits, deltas, truth, motion, size)
 
-    def _head_outputs(self, features: Maps) -> tuple[Tensor, Tensor, Maps | None]:
+    def _head_outputs(
+        self, features: Maps, size: Sequence[int]
+    ) -> tuple[Tensor, Tensor, Maps | None]:
         """Return the head's outputs, and the offsets as motion if the anchors move by them."""
         maps = self.clip_maps(features)
         if not self.move_anchors:
@@ -146,7 +149,7 @@ class RADNet(TubeDetector):
         for neck in others:
             maps = neck(maps)
         logits, deltas = self.head(maps)
-        return logits, deltas, offsets_as_motion(offsets, self.input_size)
+        return logits, deltas, offsets_as_motion(offsets, size)
 
     def _run_backbone(self, clips: Tensor) -> Maps:
         if self._backbone_is_3d:

@@ -2,17 +2,23 @@
 
 import math
 from collections.abc import Sequence
+from itertools import cycle
 
 import torch
 from mmengine.model import BaseModule, bias_init_with_prob
 from torch import Tensor, nn
 
+from radnet_mm.errors import InputError
 from radnet_mm.geometry.same_actor import same_actor
 from radnet_mm.models.batches import TubeletBatch
 from radnet_mm.models.layers import FastConv2d
 from radnet_mm.models.layout import Maps, stack_time
-from radnet_mm.models.task_modules.anchors import build_anchors
+from radnet_mm.models.task_modules.anchors import anchors_of_crop, build_anchors
+from radnet_mm.models.task_modules.tubelet_assigner import cuboid_overlaps
 from radnet_mm.registry import MODELS, TASK_UTILS
+
+# An anchor that overlaps an ignored person by this much is no negative.
+_SPARED_IOU = 0.25
 
 
 @MODELS.register_module()
@@ -35,6 +41,7 @@ class TubeletSSDHead(BaseModule):
         negative_ratio: Hardest negatives for each positive of a clip. None takes all of them, as
             focal loss wants.
         min_negatives: Hardest negatives in a clip with no action.
+        shared: Whether all levels use the same convolutions, so that few labels teach them all.
     """
 
     anchors: Tensor
@@ -55,6 +62,7 @@ class TubeletSSDHead(BaseModule):
         negative_ratio: float | None = 3,
         min_negatives: int = 16,
         init_cfg: dict | None = None,
+        shared: bool = False,
     ) -> None:
         super().__init__(init_cfg)
         self.clip_len, self.num_classes = clip_len, num_classes
@@ -72,6 +80,9 @@ class TubeletSSDHead(BaseModule):
         self.register_buffer('anchors', anchors, persistent=False)
         self._per_cell = per_cell
         levels = list(zip(in_channels, per_cell, strict=True))
+        if shared and len(set(levels)) > 1:
+            raise InputError(f'A shared head needs like levels; (channels, anchors) are {levels}.')
+        levels = levels[:1] if shared else levels
         prior = bias_init_with_prob(0.01) if self.use_sigmoid else 0.0
         self.cls_convs = nn.ModuleList(
             _output_conv(channels, count * self.num_logits, prior) for channels, count in levels
@@ -85,10 +96,7 @@ class TubeletSSDHead(BaseModule):
         levels = [stack_time(level) for level in maps]
         logits, deltas = (
             torch.cat(
-                [
-                    conv(x).permute(0, 2, 3, 1).flatten(1)
-                    for conv, x in zip(convs, levels, strict=True)
-                ],
+                [conv(x).permute(0, 2, 3, 1).flatten(1) for conv, x in zip(cycle(convs), levels)],
                 1,
             ).float()
             for convs in (self.cls_convs, self.reg_convs)
@@ -110,10 +118,23 @@ class TubeletSSDHead(BaseModule):
         return scores.transpose(1, 2), self.bbox_coder.decode(self._cuboids(motion), deltas)
 
     def loss_by_feat(
-        self, logits: Tensor, deltas: Tensor, truth: TubeletBatch, motion: Maps | None = None
+        self,
+        logits: Tensor,
+        deltas: Tensor,
+        truth: TubeletBatch,
+        motion: Maps | None = None,
+        size: Sequence[int] | None = None,
     ) -> dict[str, Tensor]:
-        """Return both losses, each divided by the batch's positives."""
-        anchors = self._cuboids(motion)
+        """Return both losses, each divided by the batch's positives.
+
+        `size` is the width and height of the clips, if they are crops of the input.
+        """
+        anchors = self._cuboids(motion, size)
+        if anchors.shape[1] != logits.shape[1]:
+            raise InputError(
+                f'The training clips are {size} pixels, which is neither model.input_size '
+                f'{self.input_size} nor a part of it.'
+            )
         matched, positive = self.assigner.assign(anchors, truth.tubelets, truth.labels >= 0)
         clip = torch.arange(len(matched), device=matched.device)[:, None]
         num_positives = positive.sum().clamp(min=1)
@@ -126,7 +147,9 @@ class TubeletSSDHead(BaseModule):
             logits.flatten(0, 1), targets.flatten(0, 1), reduction_override='none'
         )
         errors = errors.view(*positive.shape, -1).sum(2)
-        counted = positive | self._hard_negatives(errors.detach(), positive)
+        unlabelled = truth.tubelets * (truth.labels < 0)[..., None, None]
+        spared = cuboid_overlaps(unlabelled, anchors).amax(1) >= _SPARED_IOU
+        counted = positive | self._hard_negatives(errors.detach(), positive, ~(positive | spared))
 
         wanted = self.bbox_coder.encode(anchors, truth.tubelets[clip, matched])
         box_errors = self.loss_bbox(deltas, wanted, reduction_override='none').sum((2, 3))
@@ -135,15 +158,20 @@ class TubeletSSDHead(BaseModule):
             loss_bbox=(box_errors * positive).sum() / (num_positives * self.clip_len),
         )
 
-    def _cuboids(self, motion: Maps | None) -> Tensor:
+    def _cuboids(self, motion: Maps | None, size: Sequence[int] | None = None) -> Tensor:
         """Return the anchors as (1, A, 1, 4), or moved on each frame as (B, A, K, 4)."""
+        anchors = self.anchors
+        if size is not None and tuple(size) != tuple(self.input_size):
+            anchors = anchors_of_crop(
+                anchors, self.input_size, self.map_sizes, self._per_cell, size
+            )
         if motion is None:
-            return self.anchors[None, :, None]
+            return anchors[None, :, None]
         shifts = [
             level.detach().flatten(2, 3).transpose(1, 2).repeat_interleave(count, 1)
             for level, count in zip(motion, self._per_cell, strict=True)
         ]
-        return self.anchors[:, None] + torch.cat(shifts, 1).repeat(1, 1, 1, 2)
+        return anchors[:, None] + torch.cat(shifts, 1).repeat(1, 1, 1, 2)
 
     def _actor_labels(self, truth: TubeletBatch) -> Tensor:
         """Return (B, N, classes): each instance's label, and the others of its actor."""
@@ -151,15 +179,15 @@ class TubeletSSDHead(BaseModule):
         own = truth.labels[..., None] == torch.arange(self.num_classes, device=same.device)
         return (same[..., None] & own[:, None]).any(2).float()
 
-    def _hard_negatives(self, errors: Tensor, positive: Tensor) -> Tensor:
+    def _hard_negatives(self, errors: Tensor, positive: Tensor, negative: Tensor) -> Tensor:
         """Return the (B, A) mask of each clip's negatives with the largest errors."""
         if self.negative_ratio is None:
-            return ~positive
+            return negative
         positives = positive.sum(1, keepdim=True)
         quota = (positives * self.negative_ratio).masked_fill(positives == 0, self.min_negatives)
-        order = errors.masked_fill(positive, -math.inf).argsort(dim=1, descending=True)
+        order = errors.masked_fill(~negative, -math.inf).argsort(dim=1, descending=True)
         within_quota = torch.arange(order.shape[1], device=order.device) < quota
-        return torch.zeros_like(positive).scatter_(1, order, within_quota)
+        return torch.zeros_like(positive).scatter_(1, order, within_quota) & negative
 
 
 def _output_conv(in_channels: int, out_channels: int, bias: float) -> nn.Conv2d:

@@ -7,16 +7,21 @@ from mmengine.model import BaseModule, Sequential
 from torch import Tensor
 
 from radnet_mm.models.layout import Maps, fold_time, unfold_time
+from radnet_mm.models.task_modules.building import build_with_known
 from radnet_mm.registry import MODELS
 
 
 @MODELS.register_module()
 class PerFrameNeck(BaseModule):
-    """Run an MMDetection neck, such as `mmdet.FPN`, on every frame alone."""
+    """Run an MMDetection neck, such as `mmdet.FPN`, on every frame alone.
 
-    def __init__(self, neck: dict) -> None:
+    Args:
+        in_channels: Of each level, for a `neck` that does not state its own.
+    """
+
+    def __init__(self, neck: dict, in_channels: Sequence[int] | None = None) -> None:
         super().__init__()
-        self.neck = MODELS.build(neck)
+        self.neck = build_with_known(neck, dict(in_channels=in_channels) if in_channels else {})
 
     def forward(self, maps: Maps) -> Maps:
         levels = self.neck(tuple(fold_time(level) for level in maps))

@@ -50,6 +50,25 @@ def build_anchors(
     return torch.cat(built.grid_priors(map_sizes, device='cpu')), list(built.num_base_priors)
 
 
+def anchors_of_crop(
+    anchors: Tensor,
+    input_size: Sequence[int],
+    map_sizes: Sequence[Sequence[int]],
+    per_cell: Sequence[int],
+    crop_size: Sequence[int],
+) -> Tensor:
+    """Of `build_anchors`' (A, 4), those of the top left cells, which a smaller input has."""
+    counts = [rows * columns * count for (rows, columns), count in zip(map_sizes, per_cell)]
+    parts = []
+    for level, (rows, columns) in zip(anchors.split(counts), map_sizes, strict=True):
+        across, down = (
+            math.ceil(crop / _halving(whole, cells))
+            for crop, whole, cells in zip(crop_size, input_size, (columns, rows))
+        )
+        parts.append(level.view(rows, columns, -1)[:down, :across].reshape(-1, 4))
+    return torch.cat(parts)
+
+
 def best_overlaps(anchors: Tensor, input_size: Sequence[int], boxes: Tensor) -> Tensor:
     """Return the (N,) best IoU of (A, 4) anchors with (N, 4) boxes in fractions of the frame."""
     parts = (boxes * torch.tensor([*input_size] * 2)).split(_BOXES_AT_ONCE)
@@ -68,7 +87,7 @@ def fit_anchors(
         frame_size: The videos' width and height. The input gets their shape.
     """
     changes: dict[str, Any] = {}
-    scales = [2 ** math.ceil(math.log2(head.input_size[0] / cols)) for _, cols in head.map_sizes]
+    scales = [_halving(head.input_size[0], cols) for _, cols in head.map_sizes]
     if head.anchor_sizes and min(out_indices, default=0) > 1:
         changes['backbone.out_indices'] = (min(out_indices) - 1, *out_indices)
         scales.insert(0, scales[0] // 2)
@@ -110,7 +129,12 @@ def _sizes_and_ratios(
     return sizes, [list(ratios) for _ in range(levels)]
 
 
+def _halving(pixels: int, cells: int) -> int:
+    """How many times smaller than the input a map is, if halving made it."""
+    return 2 ** math.ceil(math.log2(pixels / cells))
+
+
 def _stride(pixels: int, cells: int) -> float:
     """A power of two where halving gave the map; as in SSD, the smallest maps span the input."""
-    halved = 2 ** math.ceil(math.log2(pixels / cells))
+    halved = _halving(pixels, cells)
     return halved if cells > 3 and math.ceil(pixels / halved) == cells else pixels / cells
