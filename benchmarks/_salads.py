@@ -1,4 +1,4 @@
-"""Proposal methods on 50 Salads: `python -m benchmarks._salads [METHOD...]`.
+"""DAPs and BMN on 50 Salads: `python -m benchmarks._salads [METHOD...]`.
 
 Each trains on the same 32 videos. Its checkpoint and suppression are chosen on 8 held-out ones,
 and then it sees the 10 test videos once. A stopped run goes on where it was.
@@ -27,8 +27,9 @@ from radnet_mm.hardware import keep_freed_memory
 from radnet_mm.models.localizers.daps import ProposalSettings
 from radnet_mm.registry import DATASETS, MODELS
 
-_CONFIGS = {'daps': 'daps_50salads.py', 'overlap': 'daps_50salads.py', 'pairs': 'pairs_50salads.py'}
-_METHODS = ('anchors', 'daps', 'overlap', 'pairs', 'bmn')
+_CONFIG = 'daps_50salads.py'
+_METHODS = ('anchors', 'daps', 'overlap', 'bmn')
+_BMN_WINDOWS = {'model.window': 64, 'model.window_stride': 8, 'model.steps': 64}
 _OPTIONS = {
     'overlap': {
         'model.head.assignment': 'overlap',
@@ -45,8 +46,8 @@ _BMN_CHECKS = (1 / 64, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 7 / 9, 1)
 _BMN_RATE_DROP = 7 / 9
 
 
-def _videos(stage: str) -> list:
-    cfg = resolve_references(load_config(_CONFIGS['pairs']))
+def videos_of(config: str, stage: str, options: dict | None = None) -> list:
+    cfg = resolve_references(load_config(config, options))
     return DATASETS.build(cfg[f'{stage}_dataloader'].dataset).videos
 
 
@@ -63,7 +64,7 @@ def _propose(model, videos: list, scans: list) -> dict:
     }
 
 
-def _recall(videos: list, proposals: dict) -> dict:
+def recall(videos: list, proposals: dict) -> dict:
     return average_recall({video.name: video.truth for video in videos}, proposals).metrics
 
 
@@ -72,28 +73,31 @@ def _choose_suppression(model, videos: list, shuffle: bool = False) -> float:
     scans = _scan(model, videos, shuffle)
     areas = {}
     for model.settings in _SUPPRESSIONS:
-        areas[model.settings] = _recall(videos, _propose(model, videos, scans))['AUC']
+        areas[model.settings] = recall(videos, _propose(model, videos, scans))['AUC']
     model.settings = max(areas, key=areas.__getitem__)
     return areas[model.settings]
 
 
 def _train_ours(method: str, folder: Path):
     options = {'work_dir': str(folder / method), 'resume': True, 'randomness.seed': 0}
-    cfg = load_config(
-        _CONFIGS[method], options | {'log_level': 'WARNING'} | _OPTIONS.get(method, {})
-    )
+    cfg = load_config(_CONFIG, options | {'log_level': 'WARNING'} | _OPTIONS.get(method, {}))
     checkpoint = folder / method / f'iter_{cfg.train_cfg.max_iters}.pth'
     if not checkpoint.exists():
         VideoRunner.from_cfg(cfg).train()
     return load_model(checkpoint, get_device())[0]
 
 
+def bmn_model():
+    settings = dict(load_config(_CONFIG, _BMN_WINDOWS).model, pca_channels=None, normalise=False)
+    head = dict(type='BMNHead', steps=settings['steps'])
+    return MODELS.build(dict(settings, encoder=None, head=head)).to(get_device())
+
+
 def _train_bmn(folder: Path, minutes: float, batch_size: int, held_out: list):
     """Adam as in MMAction2's recipe, for a time instead of for epochs."""
-    cfg = resolve_references(load_config(_CONFIGS['pairs']))
+    cfg = resolve_references(load_config(_CONFIG, _BMN_WINDOWS))
     torch.manual_seed(0)
-    head = dict(type='BMNHead', steps=cfg.model.steps)
-    model = MODELS.build(dict(cfg.model, encoder=None, normalise=False, head=head)).to(get_device())
+    model = bmn_model()
     trained = [each for each in model.parameters() if each.requires_grad]
     optimiser = torch.optim.Adam(trained, lr=1e-3, weight_decay=1e-4)
     path = folder / f'bmn_{minutes:g}_minutes.pth'
@@ -139,7 +143,7 @@ def main() -> None:
         parser.error(f'unknown methods {sorted(unknown)}')
     keep_freed_memory()
     init_default_scope('radnet_mm')
-    held_out, tested = _videos('val')[: args.videos], _videos('test')[: args.videos]
+    held_out, tested = (videos_of(_CONFIG, stage)[: args.videos] for stage in ('val', 'test'))
     for method in args.methods:
         if method == 'bmn':
             model = _train_bmn(args.work_dir, args.bmn_minutes, args.bmn_batch_size, held_out)
@@ -152,7 +156,7 @@ def main() -> None:
         proposals = _propose(model, tested, _scan(model, tested, shuffle))
         seconds = time.perf_counter() - start
         row = dict(method=method, device=get_device(), inference_seconds=seconds, held_out_AUC=area)
-        row |= vars(model.settings) | _recall(tested, proposals)
+        row |= vars(model.settings) | recall(tested, proposals)
         print(json.dumps({k: round(v, 3) if isinstance(v, float) else v for k, v in row.items()}))
 
 

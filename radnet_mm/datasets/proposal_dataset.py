@@ -19,6 +19,7 @@ from radnet_mm.errors import InputError, some_names
 from radnet_mm.formats.features import Features, find_features, find_record
 from radnet_mm.formats.segment_readers import read_segments
 from radnet_mm.geometry.segments import segment_iou, window_starts
+from radnet_mm.geometry.spans import level_shares
 from radnet_mm.registry import DATASETS
 from radnet_mm.structures import VideoTubes
 from radnet_mm.structures.segments import VideoSegments
@@ -35,6 +36,7 @@ class LongVideo:
     Attributes:
         truth: The annotations, unchanged.
         actions: (N, 2) in rows: the distinct segments, clipped to the video.
+        labels: (N,) a class of each.
     """
 
     name: str
@@ -43,6 +45,7 @@ class LongVideo:
     duration: float
     truth: VideoSegments
     actions: np.ndarray
+    labels: np.ndarray
 
     def targets(self, start: int, window: int) -> np.ndarray:
         """(N, 2) the actions wholly inside a stream, as shares of it."""
@@ -145,6 +148,8 @@ class ProposalDataset(BaseActionDataset):
         self._metainfo['seconds_per_row'] = float(np.median(list(rates))) if is_common else None
         if self.test_mode:
             return np.array([(number, 0) for number in range(len(self.videos))])
+        lengths = np.concatenate([np.diff(video.actions)[:, 0] for video in self.videos])
+        self._level_shares = level_shares(lengths, self.window)
         return self._balanced_streams()
 
     @force_full_init
@@ -157,6 +162,7 @@ class ProposalDataset(BaseActionDataset):
             timing = {'seconds_per_row': video.seconds_per_row, 'duration': video.duration}
             return info | timing | {'gt_segments': video.truth}
         targets = video.targets(start, self.window)
+        info |= {'actions': video.actions, 'labels': video.labels, 'levels': self._level_shares}
         return info | {'start': start, 'window': self.window, 'targets': targets}
 
     def _annotations(self) -> dict[str, VideoSegments]:
@@ -216,8 +222,10 @@ class ProposalDataset(BaseActionDataset):
                 "of its rate. Set the data set's seconds_per_row."
             )
         duration = min(len(rows) * step, truth.duration or np.inf)
-        actions = np.unique(truth.times.clip(0, duration), axis=0) / step
-        return LongVideo(name, rows, step, duration, truth, actions[actions[:, 0] < actions[:, 1]])
+        times, first = np.unique(truth.times.clip(0, duration), axis=0, return_index=True)
+        kept = times[:, 0] < times[:, 1]
+        labels = np.asarray(truth.labels)[first[kept]]
+        return LongVideo(name, rows, step, duration, truth, times[kept] / step, labels)
 
     def _balanced_streams(self) -> np.ndarray:
         streams, overlaps = [], []

@@ -9,11 +9,14 @@ from radnet_mm.models.heads import TubeletSSDHead
 from radnet_mm.models.inference_copy import inference_copy
 from radnet_mm.models.layers import FastConv2d
 from radnet_mm.models.localizers import (
+    BorderConvEncoder,
     BoundaryPairHead,
     DAPs,
     DAPsHead,
     DilatedConvEncoder,
     LSTMEncoder,
+    SpanHead,
+    SpanProposer,
 )
 from radnet_mm.models.necks import (
     GlobalFusionNeck,
@@ -28,6 +31,7 @@ from radnet_mm.models.stages import BoxRefiner, Stage, TubeRecognizer
 from radnet_mm.models.task_modules import TubeletAssigner, TubeletCoder, TubeLinker
 
 __all__ = [
+    'BorderConvEncoder',
     'BoundaryPairHead',
     'BoxRefiner',
     'ClipEncoder',
@@ -45,6 +49,8 @@ __all__ = [
     'RADNet',
     'RecognizerNeck',
     'SSDExtrasNeck',
+    'SpanHead',
+    'SpanProposer',
     'Stage',
     'TemporalMergeNeck',
     'TubeDetector',

@@ -8,14 +8,15 @@ import numpy as np
 import pytest
 import torch
 
+from radnet_mm import config_path
 from radnet_mm.apis import ProposalInferencer, RADNetInferencer
 from radnet_mm.commands import main
 from radnet_mm.engine.checkpoint import load_model
 from radnet_mm.formats import read_tubes, write_tube_file
 from tests.release.models import (
     COMPACT,
-    DAPS,
     DETECTORS,
+    PAIRS,
     PROPOSERS,
     STEPS,
     TWO_STREAM,
@@ -102,11 +103,21 @@ def test_a_proposal_model_finds_its_segments(name, source):
     assert_best_segments(found.times, found.scores, name)
 
 
-def test_a_shipped_config_tests_an_old_proposal_model_on_old_features():
-    run('test', *DAPS.arguments(), '--checkpoint', 'daps.pth', '--out', 'found.json')
+@pytest.mark.parametrize('name', [*PROPOSERS, 'inheriting'])
+def test_a_shipped_config_tests_an_old_proposal_model_on_old_features(name):
+    arguments = PROPOSERS.get(name, PAIRS).arguments()
+    if name == 'inheriting':
+        Path('mine.py').write_text(
+            f'_base_ = {config_path(PAIRS.config)!r}\n'
+            'model = dict(in_channels=8, window=12, head=dict(pair_channels=8))\n'
+        )
+        name, arguments = 'pairs.pth', ['mine.py', *(a for a in arguments[1:] if 'model.' not in a)]
+    run('test', *arguments, '--checkpoint', name, '--out', 'found.json')
     found = read_json('found.json')['results']['clip3']
     times, scores = ([each[key] for each in found] for key in ('segment', 'score'))
-    assert_best_segments(times, scores, 'daps.pth')
+    assert_best_segments(times, scores, name)
+    best = ProposalInferencer(name, device='cpu')('features/clip3.npy')
+    np.testing.assert_allclose(scores, best.scores, atol=1e-5)
 
 
 def test_training_resumes():

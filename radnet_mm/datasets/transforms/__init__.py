@@ -8,7 +8,7 @@ from radnet_mm.datasets.transforms.color import ColorJitterClip
 from radnet_mm.datasets.transforms.decode import DecodeClip
 from radnet_mm.datasets.transforms.pack import PackClip
 from radnet_mm.datasets.transforms.person_boxes import LoadPersonBoxes
-from radnet_mm.datasets.transforms.rows import PackRows
+from radnet_mm.datasets.transforms.rows import PackRows, PackZoomedRows
 from radnet_mm.datasets.transforms.shake import ShakeClip
 from radnet_mm.datasets.transforms.stream import FrameStream, StreamVideo
 from radnet_mm.datasets.transforms.warp import CropClip, WarpClip
@@ -21,6 +21,7 @@ __all__ = [
     'LoadPersonBoxes',
     'PackClip',
     'PackRows',
+    'PackZoomedRows',
     'ShakeClip',
     'StreamVideo',
     'WarpClip',

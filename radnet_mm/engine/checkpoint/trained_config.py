@@ -41,7 +41,8 @@ def config_as_trained(
         others = {key: v for key, v in (options or {}).items() if key not in explicit}
         cfg = config.load_config(name, others)
         given = without_pretrained(config.resolve_references(cfg).model)
-        decoding = {key: given[key] for key in _DECODING if key in given}
+        # How one kind of model decodes says nothing of another.
+        decoding = {key: given[key] for key in _DECODING if key in given and _same_type(own, given)}
         cfg.model = _merge(own, shipped, given) | decoding
         config.merge_options(cfg, explicit)
         cfg = config.resolve_references(cfg)
@@ -62,7 +63,12 @@ def _kind(model: Mapping[str, Any], pipeline: list[dict]) -> tuple[str, list[str
     """What must agree for the config's data to suit the network."""
     steps = config.nested_dicts(pipeline)
     modalities = [step['modality'] for step in steps if step.get('modality', 'rgb') != 'rgb']
-    return str(model.get('type')).rpartition('.')[2], modalities
+    kind = str(model.get('type')).rpartition('.')[2]
+    return 'DAPs' if kind == 'SpanProposer' else kind, modalities
+
+
+def _same_type(first: Mapping[str, Any], second: Mapping[str, Any]) -> bool:
+    return len({str(each.get('type')).rpartition('.')[2] for each in (first, second)}) == 1
 
 
 def _shipped_model(path: Path) -> dict[str, Any] | None:
@@ -80,7 +86,7 @@ def _merge(trained: Any, shipped: Any, given: Any) -> Any:
     versions = trained, shipped, given
     if given == shipped:
         return trained
-    if all(isinstance(each, dict) and each.get('type') == trained.get('type') for each in versions):
+    if all(isinstance(each, dict) for each in versions) and _same_type(shipped, given):
         merged = {
             key: _merge(*(each.get(key, _ABSENT) for each in versions)) for key in trained | given
         }

@@ -119,6 +119,11 @@ class DAPs(BaseModel):
             self._check_rows(video.rows)
         if other := [dataset.window for dataset in datasets if dataset.window != self.window]:
             raise InputError(f"the data set's window is {other[0]}, the model's {self.window}")
+        self._fit_to(videos)
+        for buffer in (*self.buffers(recurse=False), *self.head.buffers()):
+            broadcast(buffer)
+
+    def _fit_to(self, videos: Sequence[Any]) -> None:
         targets = sample_targets(videos, self.window)
         if is_main_process():
             if not self.is_fitted:
@@ -126,8 +131,6 @@ class DAPs(BaseModel):
             candidates = self.head.candidates()
             recall, text = describe_reach(videos, candidates, self.window, self.window_stride)
             print_log(text, 'current', logging.WARNING if recall < _LOW_RECALL else logging.INFO)
-        for buffer in (*self.buffers(recurse=False), *self.head.buffers()):
-            broadcast(buffer)
 
     def _fit(self, videos: Sequence[Any], targets: np.ndarray) -> None:
         if hasattr(self.head, 'fit'):
@@ -186,7 +189,7 @@ class DAPs(BaseModel):
         found = []
         for first in range(0, len(starts), count):
             some = starts[first : first + count]
-            block = torch.from_numpy(_read(rows, some[0], some[-1] + self.window)).to(device)
+            block = torch.from_numpy(read_rows(rows, some[0], some[-1] + self.window)).to(device)
             found.append(self.head.predict(self._encode_windows(block, some - some[0])))
         shares, scores = (torch.cat(parts).cpu().double().numpy() for parts in zip(*found))
         times = starts[:, None, None] + shares.clip(0, 1) * self.window
@@ -234,7 +237,8 @@ class DAPs(BaseModel):
             )
 
 
-def _read(rows: Features | np.ndarray, start: int, stop: int) -> np.ndarray:
+def read_rows(rows: Features | np.ndarray, start: int, stop: int) -> np.ndarray:
+    """As `Features.read`, for an array too."""
     if isinstance(rows, Features):
         return rows.read(start, stop)
     found = rows[start:stop].astype(np.float32)

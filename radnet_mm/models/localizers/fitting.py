@@ -48,6 +48,46 @@ def principal_components(videos: Sequence[LongVideo], count: int) -> tuple[np.nd
     return pca.mean_, np.pad(pca.components_.T, ((0, 0), (0, count - len(pca.components_))))
 
 
+def steady_components(
+    videos: Sequence[LongVideo], count: int, window: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """A PCA whose axes are scaled by how much of them lasts from row to row, which mutes noise.
+
+    Returns:
+        The (C,) mean and (C, count) axes; the (count,) typical change from one row to the next;
+        and the typical distance of a row from the mean of its window.
+    """
+    mean, axes = principal_components(videos, count)
+    spacing = max(sum(len(video.rows) for video in videos) // _MAX_PCA_ROWS, 1)
+    starts = [(video, start) for video in videos for start in range(0, len(video.rows), window)]
+    windows = [
+        (video.rows.read(start, min(start + window, len(video.rows))) - mean) @ axes
+        for video, start in starts[::spacing]
+    ]
+    total, within, change = (
+        np.square(np.concatenate(parts)).sum(0) / max(sum(map(len, parts)), 1) + 1e-12
+        for parts in (
+            windows,
+            [each - each.mean(0) for each in windows],
+            [np.diff(each, axis=0) for each in windows],
+        )
+    )
+    lasting = (1 - change / (2 * total)).clip(0.01, 1)
+    lasting /= np.sqrt(lasting**2 @ total)
+    return mean, axes * lasting, np.sqrt(change) * lasting, float(np.sqrt(lasting**2 @ within))
+
+
+def describe_spans(videos: Sequence[LongVideo], step: int, longest: int) -> tuple[bool, str]:
+    """Whether many actions are too brief for steps of so many rows, and their lengths in words."""
+    seconds = np.median([video.seconds_per_row for video in videos])
+    lengths = np.concatenate([np.diff(video.actions)[:, 0] for video in videos])
+    brief = np.mean(lengths < step / 2)
+    return bool(brief > 0.2), (
+        f'Proposals last {step * seconds:.3g} to {longest * seconds:.3g} s. The median action '
+        f'lasts {np.median(lengths) * seconds:.3g} s, and {brief:.0%} are too brief to be recalled.'
+    )
+
+
 def describe_reach(
     videos: Sequence[LongVideo], candidates: np.ndarray, window: int, stride: int
 ) -> tuple[float, str]:

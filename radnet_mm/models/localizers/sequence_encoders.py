@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from radnet_mm.registry import MODELS
 
+BORDER_WIDTHS = (1, 2, 4, 8)
 _CHANGE_GAIN = 4
 
 
@@ -94,6 +95,63 @@ class DilatedConvEncoder(nn.Module):
         for block in self.blocks:
             states = states + block(states)
         return states
+
+
+@MODELS.register_module()
+class BorderConvEncoder(nn.Module):
+    """Residual temporal convolutions over the steps, and over how alike their two sides are.
+
+    It normalises nothing, so steps should be about 1 long.
+
+    Args:
+        dilations: One for each block.
+        dropout: The share of each block's hidden values dropped in training.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int = 32,
+        dilations: Sequence[int] = (1, 2, 4),
+        dropout: float = 0.2,
+    ) -> None:
+        super().__init__()
+        self.out_channels = out_channels
+        self.stem = nn.Conv1d(in_channels, out_channels, 1)
+        self.borders = nn.Conv1d(2 * len(BORDER_WIDTHS) + 1, out_channels, 3, padding=1)
+        self.blocks = nn.ModuleList(
+            nn.Sequential(
+                nn.Conv1d(out_channels, out_channels, 3, padding=dilation, dilation=dilation),
+                nn.ReLU(inplace=True),
+                nn.Dropout(dropout),
+                nn.Conv1d(out_channels, out_channels, 1),
+            )
+            for dilation in dilations
+        )
+
+    def forward(self, steps: Tensor) -> Tensor:
+        centred = (steps - steps.mean(2, keepdim=True)).transpose(1, 2)
+        after, before = border_directions(running_sums(centred)).chunk(2, 2)
+        alike = 2 * (after * before).sum(3).transpose(1, 2) - 1
+        hints = torch.cat([alike[..., 1:], alike[..., :-1], steps.norm(dim=1, keepdim=True) - 1], 1)
+        states = self.stem(steps * int(steps.shape[1]) ** 0.5) + self.borders(2 * hints)
+        for block in self.blocks:
+            states = states + block(states)
+        return states
+
+
+def running_sums(steps: Tensor) -> Tensor:
+    """(B, T + 1, C): the sum of (B, T, C) steps before each boundary."""
+    return nn.functional.pad(steps.float().cumsum(1), (0, 0, 1, 0))
+
+
+def border_directions(sums: Tensor) -> Tensor:
+    """(B, T + 1, 8, C) unit means of the 1, 2, 4 and 8 steps after each boundary, and before."""
+    size = int(sums.shape[1])
+    widths = torch.tensor([*BORDER_WIDTHS, *(-each for each in BORDER_WIDTHS)], device=sums.device)
+    far = (torch.arange(size, device=sums.device)[:, None] + widths).clamp(0, size - 1)
+    borders = (sums[:, far] - sums[:, :, None]) * widths.sign()[:, None]
+    return nn.functional.normalize(borders, dim=-1, eps=1e-3)
 
 
 def _change(steps: Tensor, lag: int) -> Tensor:
