@@ -215,6 +215,11 @@ Models:
     Config: configs/proposals/pairs_50salads.py
     Weights: [""]
     Metadata: {Training Data: 50 Salads}
+  - Name: pairs_xclip_ucf24
+    In Collection: DAPs
+    Config: configs/proposals/pairs_xclip_ucf24.py
+    Weights: [""]
+    Metadata: {Training Data: UCF101-24}
   - Name: radnet_r50_ucf24
     In Collection: RADNet
     Config: configs/radnet_r50_ucf24.py

@@ -1,6 +1,7 @@
 """Temporal proposals: against a plain loop, at ten times the length, and feature extraction."""
 
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +10,9 @@ from mmengine.device import get_device
 from mmengine.registry import init_default_scope
 
 from benchmarks._timing import best_seconds, row
-from radnet_mm.apis.feature_extractor import FeatureExtractor
+from radnet_mm.engine import train
 from radnet_mm.engine.config import load_config, resolve_references
+from radnet_mm.engine.features.extractor import FeatureExtractor
 from radnet_mm.formats.segment_readers import read_segments
 from radnet_mm.registry import MODELS
 from radnet_mm.video import find_videos, open_video
@@ -18,6 +20,7 @@ from radnet_mm.video.parallel import ordered_map
 from reference import proposals as plain
 
 _SECONDS_PER_ROW = 16 / 30
+_SPAN_SECONDS_PER_ROW = 8 / 25
 _ROWS_AN_HOUR = round(3600 / _SECONDS_PER_ROW)
 
 
@@ -29,7 +32,8 @@ def measure(shared: Path) -> list[dict]:
         return _c3d_rows(cfg, _paper_model(cfg, shared).cuda(), videos)
     # On a CPU, without the PCA that is the same matrix product either way.
     cfg.model.update(in_channels=500, pca_channels=None)
-    return [*_scanning_rows(_paper_model(cfg, shared)), _extraction_row(videos[:3])]
+    rows = _scanning_rows(_paper_model(cfg, shared))
+    return [*rows, span_row(shared), _extraction_row(videos[:3])]
 
 
 def _paper_model(cfg, shared: Path):
@@ -59,6 +63,29 @@ def _scanning_rows(model) -> list[dict]:
         row('Proposals for an hour of features', theirs / ours, 'x plain', 20, detail=detail),
         row('Proposals for ten hours', ten_hours / ours, 'x one hour', 12, at_most=True),
     ]
+
+
+def span_row(shared: Path) -> dict:
+    """Trained, since its ranking takes longer the more spans it finds likely."""
+    data = shared / 'data/50salads'
+    options = {
+        'data.ann_file': str(data / 'annotations.json'),
+        'data.place.features': str(data / 'features'),
+        'train_cfg.max_iters': 200,
+        'log_level': 'ERROR',
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        model = train('pairs_50salads.py', options, work_dir=folder, seed=0).eval()
+    rows = np.concatenate([np.load(path) for path in sorted(data.glob('features/*.npy'))])
+    hour = np.resize(rows, (round(3600 / _SPAN_SECONDS_PER_ROW), rows.shape[1]))
+    seconds = []
+    for features in (hour[:200], hour, np.tile(hour, (10, 1))):
+        start = time.process_time()
+        model.propose(features, _SPAN_SECONDS_PER_ROW)
+        seconds.append(time.process_time() - start)
+    _, one, ten = seconds
+    detail = f'{one:.2f} s of processor time for an hour'
+    return row('SpanProposer, ten hours', ten / one, 'x one hour', 12, detail=detail, at_most=True)
 
 
 def _extraction_row(videos: list) -> dict:

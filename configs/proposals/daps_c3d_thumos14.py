@@ -11,8 +11,8 @@ _base_ = [
 data = dict(
     ann_file='{{$RADNET_DATA:data}}/thumos14',
     place=dict(features='{{$RADNET_DATA:data}}/thumos14/features'),
-    source='THUMOS14 is published at https://www.crcv.ucf.edu/THUMOS14; make its features with '
-    '`radnet-mm extract_features`.',
+    videos='{{$RADNET_DATA:data}}/thumos14/videos',
+    source='THUMOS14 is published at https://www.crcv.ucf.edu/THUMOS14.',
     train_split='val',
     test_split='test',
 )

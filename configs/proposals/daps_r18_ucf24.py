@@ -13,7 +13,8 @@ model = dict(in_channels=512, pca_channels=128, window=64, window_stride=4)
 data = dict(
     ann_file='{{$RADNET_DATA:data}}/ucf24/pyannot.pkl',
     place=dict(features='{{$RADNET_DATA:data}}/ucf24/features'),
-    source='Make the features from the videos of UCF101 with `radnet-mm extract_features`.',
+    videos='{{$RADNET_DATA:data}}/ucf24/videos',
+    source='UCF101 is published at https://www.crcv.ucf.edu/data/UCF101.php.',
     train_split='train1',
     test_split='test1',
     fps=25,

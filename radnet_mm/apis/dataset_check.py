@@ -68,22 +68,12 @@ def check_dataset(
         decode: Whether to read every frame, which finds damage inside the files.
         workers: Videos read at once; by default, one for each core.
     """
-    if not Path(videos).is_dir():
-        raise InputError(f'{videos}: no such folder of videos')
-    if preview:
-        check_image_name(preview)
-    check_outputs([preview], [ann_file])
     annotations = read_annotations(ann_file)
     settings = resolve_references(load_config(config)).to_dict()
     finder = untrained_finder(settings, len(annotations.classes) or 1, config)
 
-    def read(name: str, video: VideoSource) -> VideoSource:
-        for _ in video.frames() if decode else ():
-            pass
-        return video
-
-    paths = locate_videos(videos, annotations.videos)
-    opened, failures = for_each_video(read, paths, workers or cv2.getNumberOfCPUs(), 'Reading')
+    names = list(annotations.videos)
+    opened, failures = read_videos(ann_file, videos, names, preview, decode, workers)
     findings = list(find_faults(annotations, opened, failures))
     usable = {name: on_video(annotations.videos[name], video) for name, video in opened.items()}
     fps = typical_fps(video.fps for video in usable.values())
@@ -95,23 +85,54 @@ def check_dataset(
         for finding in learning_findings(finder, annotations.classes, trained, fps, untrained):
             findings.append(finding._replace(where=f'{split}: {finding.where}'))
 
-    sheet = preview_sheet(replace(annotations, videos=usable), opened) if preview else None
-    if preview and sheet is not None:
-        write_image(preview, sheet)
-    drawn = Path(preview) if preview and sheet is not None else None
+    drawn = draw_preview(replace(annotations, videos=usable), opened, preview)
     reach = anchor_reach(finder, list(usable.values()))
-    return DatasetReport(_count_table(annotations), findings, reach, drawn)
+    return DatasetReport(count_table(annotations), findings, reach, drawn)
 
 
-def _count_table(annotations: TubeSet) -> Table:
+def read_videos(
+    ann_file: str | Path,
+    videos: str | Path,
+    names: list[str],
+    preview: str | Path | None,
+    decode: bool,
+    workers: int | None,
+) -> tuple[dict[str, VideoSource], dict[str, str]]:
+    """Check the arguments, and return the videos that can be read, and the others' faults."""
+    if not Path(videos).is_dir():
+        raise InputError(f'{videos}: no such folder of videos')
+    if preview:
+        check_image_name(preview)
+    check_outputs([preview], [ann_file])
+
+    def read(name: str, video: VideoSource) -> VideoSource:
+        for _ in video.frames() if decode else ():
+            pass
+        return video
+
+    paths = locate_videos(videos, names)
+    return for_each_video(read, paths, workers or cv2.getNumberOfCPUs(), 'Reading')
+
+
+def draw_preview(
+    labels: TubeSet, videos: dict[str, VideoSource], path: str | Path | None
+) -> Path | None:
+    """Return the path, if there is one and any labelled frame could be drawn there."""
+    if not path or (sheet := preview_sheet(labels, videos)) is None:
+        return None
+    write_image(path, sheet)
+    return Path(path)
+
+
+def count_table(annotations: TubeSet, kind: str = 'tubes') -> Table:
     splits = [('all', list(annotations.videos)), *annotations.splits.items()]
     counts = [count_tubes(annotations, names) for _, names in splits]
     rows = [
         [name, *(str(count[label]) for count in counts)]
         for label, name in enumerate(annotations.classes)
     ]
-    rows.append(['(tubes)', *(str(count.total()) for count in counts)])
+    rows.append([f'({kind})', *(str(count.total()) for count in counts)])
     ignored = [sum(len(annotations.videos[n].ignored) for n in names) for _, names in splits]
     rows += [['(ignored)', *map(str, ignored)]] * any(ignored)
     rows.append(['(videos)', *(str(len(names)) for _, names in splits)])
-    return Table('Tubes by class', ['class', *(split for split, _ in splits)], rows)
+    return Table(f'{kind.title()} by class', ['class', *(split for split, _ in splits)], rows)

@@ -18,6 +18,7 @@ import torch
 from tqdm import tqdm
 
 from radnet_mm.engine import config
+from radnet_mm.engine.features.missing import provide_features
 from radnet_mm.engine.runner import VideoRunner
 from radnet_mm.engine.work_dir import (
     POINTER,
@@ -62,6 +63,8 @@ def run_experiment(
     ]
     fingerprint = cache(partial(_fingerprint, work_dir=Path(work_dir).resolve()))
     for trial in trials:
+        for settings in (trial.training, *trial.tests.values()):
+            provide_features(settings)
         trial.claim_folder(fingerprint)
     failed = _run_trials(trials, jobs)
     return summarize([trial for trial in trials if trial not in failed]), failed
@@ -109,7 +112,9 @@ class Trial:
         tests = {}
         kind = 'tubes' if 'test_shake' in cfg.data else 'proposals'
         for shake in shakes:
-            if kind == 'tubes' or shake != 'none':
+            if kind == 'proposals' and shake != 'none':
+                raise InputError(f'--shakes: {name} is a proposal model, which takes no shake')
+            if kind == 'tubes':
                 config.merge_options(cfg, {'data.test_shake': strength_value(shake)})
             test = config.resolve_references(cfg)
             if held_out:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from mmengine.registry import DefaultScope
 
-from radnet_mm.apis.feature_extractor import FeatureExtractor
 from radnet_mm.apis.inputs import WithProgress
 from radnet_mm.datasets.video_rows import ClipSettings, VideoRows
 from radnet_mm.engine.checkpoint import load_for_inference, require_registered
 from radnet_mm.engine.config import reporting_mistakes
+from radnet_mm.engine.features.extractor import FeatureExtractor
 from radnet_mm.errors import InputError
 from radnet_mm.formats.features import (
     FeatureRecord,

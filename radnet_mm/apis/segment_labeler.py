@@ -59,6 +59,4 @@ class SegmentLabeler:
 
     def classify(self, video: VideoSource, start: float, end: float) -> np.ndarray:
         """The (C,) class probabilities of the part from `start` to `end` seconds."""
-        first = min(int(video.frame_at(start)), video.num_frames - 1)
-        stop = max(int(video.frame_at(end)), first + 1)
-        return self._encoder.probabilities(VideoPart(video, first, stop))
+        return self._encoder.probabilities(VideoPart.between(video, start, end))

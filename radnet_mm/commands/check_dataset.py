@@ -1,4 +1,4 @@
-"""List every fault of a data set, count its tubes, and draw labelled samples."""
+"""List every fault of a data set, count its labels, and draw labelled samples."""
 
 import argparse
 from pathlib import Path
@@ -8,12 +8,11 @@ from radnet_mm.commands._videos import add_workers_argument
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument('annotations', type=Path, help='a tube file, or a supported pickle')
+    parser.add_argument('annotations', type=Path, help='tubes or segments, as convert writes them')
     parser.add_argument('--videos', type=Path, required=True, metavar='DIR')
     parser.add_argument(
         '--config',
-        default='radnet_r18_jhmdb.py',
-        help='the model that is to learn it (default: the compact one, %(default)s)',
+        help='the model that is to learn it (default: the one that new_config would choose)',
     )
     parser.add_argument(
         '--preview',
@@ -29,10 +28,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     with importing_stack():
         from radnet_mm.apis.dataset_check import check_dataset
+        from radnet_mm.apis.segment_check import check_segments
+        from radnet_mm.engine.config.own_data import DEFAULT_BASE
+        from radnet_mm.engine.config.own_segments import is_for_proposals
 
     preview = args.preview or Path('work_dirs', f'{args.annotations.stem}_preview.jpg')
-    report = check_dataset(
-        args.annotations, args.videos, args.config, preview, not args.quick, args.workers
-    )
+    how = preview, not args.quick, args.workers
+    if is_for_proposals(args.annotations, args.config):
+        report = check_segments(args.annotations, args.videos, args.config, *how)
+    else:
+        report = check_dataset(args.annotations, args.videos, args.config or DEFAULT_BASE, *how)
     print(report.text(args.all))
     return int(report.num_faults > 0)

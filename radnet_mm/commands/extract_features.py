@@ -26,9 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     batch, _ = _videos.chosen_batch(args)
     with importing_stack():
-        from radnet_mm.apis.feature_extractor import FeatureExtractor
+        from radnet_mm.engine.features.extractor import FeatureExtractor
+        from radnet_mm.engine.features.folder import extract_features
         from radnet_mm.hardware import keep_freed_memory
-        from radnet_mm.jobs.features import extract_features
 
         keep_freed_memory()
         options = parse_options(args.cfg_options)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from radnet_mm.commands import _checkpoints
 from radnet_mm.commands._runs import importing_stack, parse_options
-from radnet_mm.commands._videos import add_shard_argument, report
+from radnet_mm.commands._videos import add_shard_argument, refuse_writing_among, report
 from radnet_mm.errors import InputError
 from radnet_mm.files import check_outputs
 
@@ -23,6 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         '--out', type=Path, default='proposals.json', help="ActivityNet's JSON (proposals.json)"
     )
     parser.add_argument('--timeline', type=Path, metavar='DIR', help='draw each video into DIR')
+    parser.add_argument(
+        '--clips', type=Path, metavar='DIR', help='cut the best distinct segments out, into DIR'
+    )
     parser.add_argument('--top', type=int, metavar='N', help='keep the best N of each video')
     parser.add_argument('--min-score', type=float, default=0.0, help='drop weaker proposals')
     parser.add_argument('--seconds-per-row', type=float, help='the rate of feature files')
@@ -46,8 +49,11 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f'--top is {args.top}; keep at least 1')
     paths, features = select_videos_or_features(args.inputs)
     check_outputs([args.out], [*paths.values(), args.checkpoint, *(args.recognizer or ())])
-    if args.recognizer and features:
-        raise InputError('--recognizer needs the videos themselves, not their features')
+    for flag in ('recognizer', 'clips'):
+        if features and getattr(args, flag):
+            raise InputError(f'--{flag} needs the videos themselves, not their features')
+    if args.clips:
+        refuse_writing_among(args.clips, args.inputs)
 
     with importing_stack():
         from radnet_mm.apis import ProposalInferencer
@@ -81,5 +87,6 @@ def run(args: argparse.Namespace) -> int:
         top,
         args.min_score,
         labeler,
+        args.clips,
     )
-    return report(batch, *outputs)
+    return report(batch, *outputs, args.clips)

@@ -8,7 +8,7 @@ from radnet_mm.errors import InputError
 from radnet_mm.files import check_outputs
 
 _FOR_BOTH = ('split', 'videos_in_results', 'ignore_unknown_classes')
-_FOR_TUBES = ('protocol', 'annotated_frames_only', 'threshold', 'html', 'ranks', 'bins')
+_FOR_TUBES = ('protocol', 'annotated_frames_only', 'threshold', 'ranks', 'bins')
 _FOR_SEGMENTS = ('max_average_proposals', 'grid', 'fps')
 
 
@@ -40,6 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar='PLOT.png',
         help='draw mAP by camera motion, or the recall of proposals; also .svg or .pdf',
     )
+    parser.add_argument(
+        '--html', type=Path, metavar='REPORT.html', help='write one self-contained page with plots'
+    )
     tubes = parser.add_argument_group('tubes')
     tubes.add_argument('--protocol', choices=['act', 'multisports'], help='(default: act)')
     tubes.add_argument(
@@ -53,9 +56,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=float,
         metavar='SCORE',
         help="for precision, recall and F1 (default: the results' own, or 0.3)",
-    )
-    tubes.add_argument(
-        '--html', type=Path, metavar='REPORT.html', help='write one self-contained page with plots'
     )
     motion = parser.add_argument_group('accuracy by camera motion')
     motion.add_argument('--ranks', type=Path, metavar='RANKS.csv', help='from camera_motion')
@@ -94,14 +94,14 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f'--{key.replace("_", "-")} does not apply to {kind}; leave it out')
     options = {key: given[key] for key in given.keys() & {*_FOR_BOTH, *_FOR_TUBES, *_FOR_SEGMENTS}}
     score = _score_segments if temporal else _score_tubes
-    report = score(args.annotations, args.results, args.plot, **options)
+    report = score(args.annotations, args.results, args.plot, args.html, **options)
     if args.out:
         report.write_json(args.out)
     print(report)  # Last, since the reader of a pipe may leave early.
 
 
 def _score_segments(
-    annotations: Path, results: list[Path], plot: Path | None, **options: Any
+    annotations: Path, results: list[Path], plot: Path | None, html: Path | None, **options: Any
 ) -> Any:
     from radnet_mm.evaluation.functional.segment_report import score_segment_files
 
@@ -110,6 +110,10 @@ def _score_segments(
         from radnet_mm.visualization.proposals import plot_recall
 
         plot_recall(report.curves, plot)
+    if html:
+        from radnet_mm.visualization.segment_report import write_segment_report
+
+        write_segment_report(report, html)
     return report
 
 
@@ -117,7 +121,7 @@ def _score_tubes(
     annotations: Path,
     results: list[Path],
     plot: Path | None,
-    html: Path | None = None,
+    html: Path | None,
     **options: Any,
 ) -> Any:
     from radnet_mm.evaluation.functional.tube_report import score_tube_files

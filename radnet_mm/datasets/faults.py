@@ -188,5 +188,10 @@ def find_faults(
         size = np.array([frame.width, frame.height]) if frame else None
         yield from _tube_findings(name, truth, annotations.classes, size)
     yield from _corner_findings(on_video(annotations.videos[n], v) for n, v in videos.items())
+    yield from name_findings(annotations)
+
+
+def name_findings(annotations: TubeSet) -> Iterator[Finding]:
+    """What the names of the videos in each split, and those of the classes, show."""
     yield from _split_findings(annotations)
     yield from _class_findings(annotations)

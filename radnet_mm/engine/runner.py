@@ -26,6 +26,7 @@ from radnet_mm import __version__
 from radnet_mm.engine import config, work_dir
 from radnet_mm.engine.checkpoint import Description, load_what_fits, read_description
 from radnet_mm.engine.checkpoint.trained_config import differing_keys
+from radnet_mm.engine.features.missing import provide_features
 from radnet_mm.engine.hooks.preparing import bare_model
 from radnet_mm.engine.processes import join_cpu_processes, launched_rank
 from radnet_mm.engine.start import choose_start
@@ -56,6 +57,7 @@ class VideoRunner(Runner):
         cfg = config.resolve_references(cfg)
         cfg.work_dir = config.work_dir_of(cfg)
         config.prepare_run(cfg)
+        provide_features(cfg)
         if cfg.get('train_cfg') is None:
             resumed = None
             _set_tested_classes(cfg)

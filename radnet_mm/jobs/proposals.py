@@ -10,6 +10,7 @@ from radnet_mm.apis.segment_labeler import SegmentLabeler
 from radnet_mm.files import check_outputs, path_inside, valid_text
 from radnet_mm.formats.activitynet import write_results
 from radnet_mm.formats.features import Features, find_record
+from radnet_mm.jobs.clips import cut_clips
 from radnet_mm.structures.segments import SegmentSet, VideoSegments
 from radnet_mm.video import open_video
 from radnet_mm.video.batch import Batch, Job
@@ -26,8 +27,9 @@ def propose_for_videos(
     top: int | None = None,
     min_score: float = 0.0,
     labeler: SegmentLabeler | None = None,
+    clips: Path | None = None,
 ) -> Mapping[str, VideoSegments]:
-    """Write the best `top` proposals of each video, and then draw them into `timeline`.
+    """Write the best `top` proposals of each video, draw them into `timeline`, and cut `clips`.
 
     Args:
         model_key: Data that changes whenever the inferencer or the labeler does.
@@ -67,4 +69,6 @@ def propose_for_videos(
             plot_timeline(name, found[name], timeline, classes=classes)
 
         batch.run(job('Drawing', draw, settings, found.get, output=picture))
+    if clips:
+        cut_clips(batch, found, classes, clips, fps)
     return found

@@ -23,6 +23,17 @@ class VideoPart(DerivedVideo):
         self.width, self.height = right - left, bottom - top
         self.camera = None if window else video.camera and video.camera.on_frames(self._frames)
 
+    @classmethod
+    def between(cls, video: VideoSource, start: float, end: float) -> 'VideoPart':
+        """The frames from `start` to `end` seconds; at least one."""
+        first = min(int(video.frame_at(start)), video.num_frames - 1)
+        return cls(video, first, max(int(video.frame_at(end)), first + 1))
+
+    @property
+    def start_seconds(self) -> float:
+        """When it begins in its source."""
+        return float(self.source.times[self._frames.start])
+
     @property
     def num_frames(self) -> int:
         return len(self._frames)

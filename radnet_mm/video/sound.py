@@ -16,6 +16,7 @@ from radnet_mm.video.source import VideoSource
 _RATE = 48_000
 # How much longer or shorter than its file a video may last, and still fit the sound.
 _MAX_DRIFT_SECONDS = 0.1
+_SEEK_MARGIN_SECONDS = 1
 
 logger = logging.getLogger(__name__)
 
@@ -32,11 +33,13 @@ def sound_file(video: VideoSource) -> Path | None:
 
 
 @contextmanager
-def sound_writer(container: OutputContainer, source: Path) -> Iterator[Callable[[float], None]]:
+def sound_writer(
+    container: OutputContainer, source: Path, start: float = 0.0
+) -> Iterator[Callable[[float], None]]:
     """Add a stream of AAC, and yield a function that writes `source`'s sound up to a time."""
     stream = container.add_stream('aac', rate=_RATE, layout='stereo')
     written = 0.0
-    with closing(_frames(source, stream.format.name)) as frames:
+    with closing(_frames(source, stream.format.name, start)) as frames:
 
         def write_until(seconds: float) -> None:
             nonlocal written
@@ -52,17 +55,20 @@ def _opened(path: Path) -> InputContainer:
     return av.open(str(path.absolute()), 'r', metadata_errors='ignore')
 
 
-def _frames(path: Path, sample_format: str) -> Generator[av.AudioFrame, None, None]:
-    """The sound from the first picture on. Gaps become silence, so that it stays in step."""
+def _frames(path: Path, sample_format: str, start: float) -> Generator[av.AudioFrame, None, None]:
+    """The sound from `start` seconds on. Gaps become silence, so that it stays in step."""
     with _opened(path) as container:
         pictures, sound = container.streams.best('video'), container.streams.best('audio')
         assert pictures is not None and isinstance(sound, av.AudioStream)
-        origin = float((pictures.start_time or 0) * (pictures.time_base or 0))
+        origin = start + float((pictures.start_time or 0) * (pictures.time_base or 0))
+        if start > _SEEK_MARGIN_SECONDS:
+            container.seek(int((origin - _SEEK_MARGIN_SECONDS) * av.time_base))
         graph = av.filter.Graph()
         try:
             graph.link_nodes(
                 graph.add_abuffer(template=sound),
                 graph.add('asetpts', f'PTS-({origin})/TB'),
+                graph.add('atrim', 'start=0'),
                 graph.add('aresample', f'{_RATE}:async=1:first_pts=0'),
                 graph.add('aformat', f'sample_fmts={sample_format}:channel_layouts=stereo'),
                 graph.add('abuffersink'),

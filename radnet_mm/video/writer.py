@@ -13,6 +13,7 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from radnet_mm.errors import InputError
 from radnet_mm.files import atomic_output
+from radnet_mm.video.part import VideoPart
 from radnet_mm.video.sound import sound_file, sound_writer
 from radnet_mm.video.source import VideoSource
 from radnet_mm.video.timing import ASSUMED_FPS, state_assumed_rate
@@ -30,6 +31,7 @@ def video_writer(
     keyframe_interval: int = 50,
     pixel_aspect: Fraction = Fraction(1),
     sound: Path | None = None,
+    sound_start: float = 0.0,
 ) -> Iterator[Callable[..., None]]:
     """Yield a function that appends a (H, W, 3) uint8 RGB frame to an MP4 file.
 
@@ -41,7 +43,7 @@ def video_writer(
         fps: Frames a second; None means `ASSUMED_FPS`.
         crf, preset: x264's quality (lower is better) and speed.
         keyframe_interval: Most frames between keyframes. Short ones make random clips cheap.
-        sound: A video file whose sound to add.
+        sound, sound_start: A video file whose sound to add, and from which second.
     """
     if not fps:
         state_assumed_rate('written', ASSUMED_FPS)
@@ -62,7 +64,9 @@ def video_writer(
         stream.codec_context.thread_type = 'FRAME'
         converter = VideoReformatter()
         count, tick = 0, -1
-        add_sound = stack.enter_context(sound_writer(container, sound)) if sound else None
+        add_sound = (
+            stack.enter_context(sound_writer(container, sound, sound_start)) if sound else None
+        )
 
         def write(image: np.ndarray, seconds: float | None = None) -> None:
             nonlocal count, tick
@@ -99,7 +103,10 @@ def writer_like(
     path: str | os.PathLike[str], video: VideoSource, sound: bool = False, **quality: Any
 ) -> Iterator[Callable[[np.ndarray], None]]:
     """A `video_writer` for a changed copy of `video`, which keeps its times and pixel aspect."""
-    quality.update(pixel_aspect=video.pixel_aspect, sound=sound_file(video) if sound else None)
+    whole = video
+    if isinstance(video, VideoPart):
+        whole, quality['sound_start'] = video.source, video.start_seconds
+    quality.update(pixel_aspect=video.pixel_aspect, sound=sound_file(whole) if sound else None)
     fps, uneven = video.timing
     times = iter(() if uneven is None else uneven)
     with video_writer(path, fps, **quality) as write:

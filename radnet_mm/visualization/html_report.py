@@ -3,7 +3,6 @@
 import base64
 import io
 from collections.abc import Mapping, Sequence
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -35,26 +34,40 @@ _MAX_MATRIX_CLASSES = 80
 def write_html_report(report: TubeReport, path: PathLike) -> None:
     models, classes, motion = report.models, report.classes, report.motion
     protocol = get_protocol(report.settings['protocol'])
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    template = files('radnet_mm.visualization').joinpath('report.html.jinja').read_text('utf-8')
-    page = environment.from_string(template).render(
+    write_page(
+        'report.html.jinja',
+        path,
         subtitle=f'{Path(report.settings["annotations"]).name}: {report.conditions}',
         summary=model_table({name: model.scores for name, model in models.items()}),
         motion=_motion_section(motion) if motion else None,
         curve_names=['frames at 0.5', *(f'tubes at {level}' for level in _VIDEO_CURVES)],
         models={name: _model_section(model, classes, protocol) for name, model in models.items()},
     )
-    write_whole(path, page.encode(errors='replace'))
+
+
+def write_page(template: str, path: PathLike, **content: Any) -> None:
+    """Fill in one of this folder's templates."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, '.'),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    write_whole(path, environment.get_template(template).render(content).encode(errors='replace'))
+
+
+def svg_data(figure: Any) -> str:
+    """A Matplotlib figure as SVG in Base64."""
+    picture = io.BytesIO()
+    figure.savefig(picture, format='svg')
+    return base64.b64encode(picture.getvalue()).decode()
 
 
 def _motion_section(motion: Mapping[str, Sequence[MotionBin]]) -> dict[str, Any]:
     from radnet_mm.visualization.motion_accuracy import accuracy_by_motion  # Matplotlib is slow.
 
-    picture = io.BytesIO()
-    accuracy_by_motion(motion).savefig(picture, format='svg')
-    return {'table': motion_table(motion), 'plot': base64.b64encode(picture.getvalue()).decode()}
+    return {'table': motion_table(motion), 'plot': svg_data(accuracy_by_motion(motion))}
 
 
 def _model_section(model: Evaluation, classes: Sequence[str], protocol: Protocol) -> dict[str, Any]:

@@ -42,6 +42,10 @@ def plot_timeline(
 
 def plot_recall(curves: Mapping[str, RecallCurve], path: str | Path) -> None:
     """Draw each model's average recall, and its recall at tIoU 0.5."""
+    save_figure(recall_figure(curves), path)
+
+
+def recall_figure(curves: Mapping[str, RecallCurve]) -> Figure:
     figure = Figure(figsize=(10, 4), layout='constrained')
     average, lenient = figure.subplots(1, 2, sharey=True)
     lines = []
@@ -56,4 +60,4 @@ def plot_recall(curves: Mapping[str, RecallCurve], path: str | Path) -> None:
     names = [f'{name} (AUC {curve.metrics["AUC"]:.1f})' for name, curve in curves.items()]
     for text in average.legend(lines, names).get_texts():
         text.set_parse_math(False)
-    save_figure(figure, path)
+    return figure

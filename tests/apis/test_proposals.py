@@ -12,16 +12,16 @@ import pytest
 import torch
 from mmengine.registry import MODELS, DefaultScope
 
-from radnet_mm.apis.feature_extractor import FeatureExtractor
 from radnet_mm.apis.proposal_inferencer import ProposalInferencer
 from radnet_mm.commands._runs import parse_options
 from radnet_mm.datasets.proposal_dataset import ProposalDataset
 from radnet_mm.engine.config import load_config
+from radnet_mm.engine.features.extractor import FeatureExtractor
+from radnet_mm.engine.features.folder import extract_features
 from radnet_mm.errors import InputError
 from radnet_mm.files import protected_outputs
 from radnet_mm.formats.activitynet import read_results
 from radnet_mm.formats.segment_readers import read_segments
-from radnet_mm.jobs.features import extract_features
 from radnet_mm.video import find_videos, open_video, write_video
 from radnet_mm.video.batch import Batch
 from tests.engine.test_radnet_runs import free_port

@@ -100,7 +100,7 @@ def test_a_miss_that_touches_an_ambiguous_segment_is_ignored(truth, start, expec
         ('truth.json tubes.json', 'Tubes need annotations with boxes'),
         ('found.txt test', 'give the annotations first'),
         ('spans.csv tubes.json', 'named CLASS_test.txt'),
-        ('test found.txt --html page.html', '--html does not apply'),
+        ('test found.txt --threshold 0.5', '--threshold does not apply'),
         ('tubes.json tubes.json2 --fps 30', '--fps does not apply'),
     ],
 )

@@ -23,7 +23,15 @@ COPIES = {
     'videos': ['my_videos', 'more_videos', 'data/jhmdb/videos'],
     'videos/clip3.mp4': ['match.mp4', 'new.mp4', 'shaky.mp4', 'walk.mp4', 'clip.mp4'],
     'encoder.safetensors': ['hub/models--example--encoder/snapshots/main/model.safetensors'],
-    'my_actions.py': ['mine.py', 'other.py', 'neck_a.py', 'neck_b.py', 'my_neck.py', 'CONFIG'],
+    'my_actions.py': [
+        'mine.py',
+        'other.py',
+        'my_segments.py',
+        'neck_a.py',
+        'neck_b.py',
+        'my_neck.py',
+        'CONFIG',
+    ],
 }
 
 
@@ -38,6 +46,8 @@ def write_project(folder):
     truth = read_tubes(STORED / 'annotations.json')
     _write_ucf24(folder / 'data/ucf24', truth.videos['clip0'])
     _write_thumos(folder / 'data/thumos14/test')
+    rows = ''.join(f'clip{n},0.1,0.5,dive\n' for n in range(4))
+    (folder / 'labels.csv').write_text(f'video,start,end,label\n{rows}')
     (folder / 'results.txt').write_text('clip3 0.1 0.4 7 0.9\n')
     rare = [f'aerobic {name}' for name in ('kick jump', 'off axis jump', 'butterfly jump')]
     rare += ['aerobic balance turn', 'basketball save', 'basketball jump ball']

@@ -9,6 +9,8 @@ from radnet_mm.commands import main
 from radnet_mm.formats import write_tube_file
 from radnet_mm.structures import IGNORED
 from radnet_mm.video import open_video
+from radnet_mm.video.part import VideoPart
+from radnet_mm.video.writer import writer_like
 from radnet_mm.visualization.tubes import IGNORED_COLOR, class_color, render_video
 from tests.tube_samples import one_video, still
 
@@ -54,6 +56,16 @@ def test_drawn_video_keeps_its_sound_in_step(tmp_path, name, options):
     render_video(tmp_path / 'drawn.mp4', open_video(tmp_path / name), [], [])
     assert loud_span(tmp_path / 'drawn.mp4') == pytest.approx((1.0, 1.2), abs=0.03)
     assert open_video(tmp_path / 'drawn.mp4').num_frames == 20
+
+
+@pytest.mark.parametrize(('start', 'loud'), [(0.5, (0.5, 0.7)), (1.1, (0, 0.1))])
+def test_a_part_has_its_own_sound(tmp_path, start, loud):
+    write_clip(tmp_path / 'clip.mp4')
+    part = VideoPart.between(open_video(tmp_path / 'clip.mp4'), start, 1.8)
+    with writer_like(tmp_path / 'part.mp4', part, sound=True) as write:
+        for frame in part.frames():
+            write(frame)
+    assert loud_span(tmp_path / 'part.mp4') == pytest.approx(loud, abs=0.03)
 
 
 def test_a_video_at_another_pace_has_no_sound(tmp_path):

@@ -3,6 +3,7 @@
 data = dict(
     ann_file=None,
     place=dict(),  # dict(features=FOLDER), or dict(video=FOLDER) with `clips`.
+    videos=None,  # With a feature_encoder, a run extracts the features that it lacks from these.
     clips=dict(),
     source=None,
     train_split=None,

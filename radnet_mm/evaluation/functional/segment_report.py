@@ -31,11 +31,13 @@ class SegmentReport:
 
     Attributes:
         settings, models: How they were scored, and each one's `metrics`, as in `report.json`.
+        segments: For each, the truth that was scored, and its results.
     """
 
     settings: dict[str, Any]
     models: dict[str, dict[str, Any]]
     curves: dict[str, RecallCurve]
+    segments: dict[str, tuple[SegmentSet, SegmentSet]]
 
     def __str__(self) -> str:
         lines = []
@@ -83,7 +85,7 @@ def score_segment_files(
         wanted = split or ('all' if videos_in_results else None)
         split, videos = choose_split(splits, labels.videos, wanted)
 
-    models, curves = {}, {}
+    models, curves, segments = {}, {}, {}
     for name, path in name_models(results).items():
         found = read_segment_results(path, annotations, labels.classes)
         pairs = pair_videos(found.videos, labels.videos)
@@ -95,6 +97,7 @@ def score_segment_files(
             )
         scored = [each for each in videos if each in found.videos or not videos_in_results]
         truth = SegmentSet(labels.classes, {each: labels.videos[each] for each in scored})
+        segments[name] = truth, found
         annotated = [each for each in truth.videos if len(truth.videos[each])]
         with located(path):
             curves[name] = average_recall(truth.videos, found.videos, max_average_proposals, grid)
@@ -114,7 +117,7 @@ def score_segment_files(
                     for label, values in aps.items()
                 }
     settings = dict(protocol=grid, max_average_proposals=max_average_proposals, split=split)
-    return SegmentReport(settings | {'annotations': str(annotations)}, models, curves)
+    return SegmentReport(settings | {'annotations': str(annotations)}, models, curves, segments)
 
 
 def _hash_annotations(truth: SegmentSet) -> str:

@@ -1,7 +1,7 @@
 """Average recall of temporal proposals and mAP of temporal detections, as ActivityNet's."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -27,11 +27,14 @@ class RecallCurve:
         budget: The largest such number.
         thresholds: (T,) tIoU.
         recall: (T, 100) in percent, at each of `counts`.
+        ranks: By video, (T, N): the proposals before the first that finds each true segment;
+            infinite if none within the budget does.
     """
 
     budget: int
     thresholds: np.ndarray
     recall: np.ndarray
+    ranks: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def counts(self) -> np.ndarray:
@@ -80,6 +83,7 @@ def average_recall(
     kept = {name: min(n, n * allowance // total) for name, n in counts.items() if n}
     total_kept = sum(kept.values())
     found = np.zeros((len(thresholds), _POINTS))
+    first = {name: np.full((len(thresholds), len(v)), np.inf) for name, v in annotated.items()}
     for name, count in kept.items():
         if count:
             ranked = proposals[name].best_first().times[:count]
@@ -89,7 +93,8 @@ def average_recall(
             ]
             ranks = _first_hits(annotated[name].times, ranked, thresholds)
             found += (ranks[:, :, None] < used).sum(axis=1)
-    return RecallCurve(budget, thresholds, 100 * found / sum(map(len, annotated.values())))
+            first[name] = np.where(ranks < used[-1], ranks, np.inf)
+    return RecallCurve(budget, thresholds, 100 * found / sum(map(len, annotated.values())), first)
 
 
 def _first_hits(truth: np.ndarray, ranked: np.ndarray, thresholds: np.ndarray) -> np.ndarray:

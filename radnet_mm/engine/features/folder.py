@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from radnet_mm.apis.feature_extractor import FeatureExtractor
+from radnet_mm.engine.features.extractor import FeatureExtractor
 from radnet_mm.errors import InputError
 from radnet_mm.files import adopt_output, overwriting, path_inside, state_path
 from radnet_mm.formats.features import (

@@ -56,12 +56,8 @@ class FeatureExtractor:
             if weights is not None:
                 encoder.init_weights()
         self.buffers_sha256 = _sha256(encoder.buffers())
-        if weights is not None and '://' not in weights:
-            weights = str(Path(weights).expanduser().resolve())
-        settings = as_plain_data(dict(recognizer=recognizer, clips=clips, weights=weights))
-        self.record = FeatureRecord(
-            self.clips.seconds_per_row, mark_tuples(settings), encoder.weights_hash()
-        )
+        settings = recorded_settings(recognizer, clips, weights)
+        self.record = FeatureRecord(self.clips.seconds_per_row, settings, encoder.weights_hash())
         dtype = precision_dtype('auto', self.device)
         self._encoder = inference_copy(encoder.to(self.device), dtype)
         for layer in self._encoder.modules():
@@ -125,6 +121,14 @@ class FeatureExtractor:
                     header['shape'] = (len(self.rows(video)), chunk.shape[1])
                     np.lib.format.write_array_header_1_0(file, header)
                 file.write(chunk.tobytes())
+
+
+def recorded_settings(recognizer: dict, clips: dict, weights: str | None = None) -> dict[str, Any]:
+    """The arguments of a `FeatureExtractor` as its `record` has them."""
+    if weights is not None and '://' not in weights:
+        weights = str(Path(weights).expanduser().resolve())
+    settings = dict(recognizer=without_pretrained(recognizer), clips=clips, weights=weights)
+    return mark_tuples(as_plain_data(settings))
 
 
 def _sha256(tensors: Iterable[torch.Tensor]) -> str:
