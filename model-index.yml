@@ -315,3 +315,23 @@ Models:
     Config: configs/ablation/ablation_r50_ucf24_fuse_weighted.py
     Weights: [""]
     Metadata: {Training Data: UCF101-24}
+  - Name: people_text_jhmdb
+    In Collection: RADNet
+    Config: configs/people/people_text_jhmdb.py
+    Weights: [""]
+    Metadata: {Training Data: None}
+  - Name: people_text_ucf24
+    In Collection: RADNet
+    Config: configs/people/people_text_ucf24.py
+    Weights: [""]
+    Metadata: {Training Data: None}
+  - Name: people_fitted_jhmdb
+    In Collection: RADNet
+    Config: configs/people/people_fitted_jhmdb.py
+    Weights: [""]
+    Metadata: {Training Data: JHMDB}
+  - Name: people_tracks
+    In Collection: RADNet
+    Config: configs/people/people_tracks.py
+    Weights: [""]
+    Metadata: {Training Data: None}

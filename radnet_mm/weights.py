@@ -18,7 +18,7 @@ from radnet_mm.errors import InputError
 from radnet_mm.files import atomic_file
 
 HUB_PREFIX = 'hf://'
-_HUB_ADDRESS = re.compile(r'(?P<repository>[^/@]+/[^/@]+)(@(?P<revision>[^/]+))?(/(?P<file>.+))?')
+HUB_ADDRESS = re.compile(r'(?P<repository>[^/@]+/[^/@]+)(@(?P<revision>[^/]+))?(/(?P<file>.+))?')
 _DEFAULT_HUB_FILE = 'model.safetensors'
 
 
@@ -85,10 +85,16 @@ def local_copy(source: str) -> Path:
     return Path(source).expanduser()
 
 
+def hub_file_address(source: str) -> str:
+    """An `hf://` address, with the file that it means if it names none."""
+    parts = HUB_ADDRESS.fullmatch(source.removeprefix(HUB_PREFIX))
+    return f'{source}/{_DEFAULT_HUB_FILE}' if parts and not parts['file'] else source
+
+
 def _download_from_hub(address: str) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    parts = _HUB_ADDRESS.fullmatch(address)
+    parts = HUB_ADDRESS.fullmatch(address)
     if parts is None:
         raise ValueError('write hf://OWNER/REPOSITORY or hf://OWNER/REPOSITORY/FILE')
     file = (parts['repository'], parts['file'] or _DEFAULT_HUB_FILE)

@@ -24,3 +24,11 @@ def seeded_and_exact_in_an_empty_folder(tmp_path, monkeypatch):
     torch.manual_seed(0)
     monkeypatch.setattr(torch.backends.cudnn, 'allow_tf32', False)
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope='session')
+def xclip(tmp_path_factory):
+    """The folder of a tiny random X-CLIP."""
+    from tests.pretrained import tiny_xclip
+
+    return tiny_xclip(tmp_path_factory.mktemp('xclip'))

@@ -8,6 +8,7 @@ from radnet_mm import upstream
 MODULES = (
     *('radnet_mm.registry', 'radnet_mm.engine.runs', 'radnet_mm.apis', 'radnet_mm.datasets'),
     *('mmdet.models', 'mmaction.models', 'mmaction.datasets', 'torch._dynamo', 'pytest'),
+    'tests.pretrained',
 )
 
 gc.disable()

@@ -34,12 +34,13 @@ def test_stock_mmengine_builds_every_model(configs, monkeypatch):
             if 'input_size' in cfg.model:
                 cfg = Config({**cfg.to_dict(), 'model': {**cfg.model, 'input_size': (64, 64)}})
             with DefaultScope.overwrite_default_scope(cfg.default_scope):
-                assert next(MODELS.build(cfg.model).parameters()) is not None
+                model = MODELS.build(cfg.model)
+            assert name.startswith('people_') or next(model.parameters()) is not None
 
 
 def test_benchmarks_state_their_classes_and_cap_their_tubes(configs):
     for name, cfg in configs.items():
-        if 'linker' in cfg.model:
+        if not name.startswith('people_') and 'linker' in cfg.model:
             wanted = {'jhmdb': 21, 'ucf24': 24, 'demo': 5, 'jaad': 2}
             wanted = wanted[re.search('|'.join(wanted), name)[0]]
             assert set(re.findall(r"'num_classes': (\w+)", repr(cfg.model))) == {str(wanted)}, name

@@ -11,7 +11,12 @@ from mmengine.registry import DATASETS, DefaultScope
 
 from radnet_mm.engine import config
 from radnet_mm.engine.batches import leaf_datasets
-from radnet_mm.engine.checkpoint import load_model, without_pretrained, write_checkpoint
+from radnet_mm.engine.checkpoint import (
+    load_model,
+    record_frozen,
+    without_pretrained,
+    write_checkpoint,
+)
 from radnet_mm.engine.hooks.threshold import threshold_for
 from radnet_mm.errors import InputError, some_names
 from radnet_mm.hardware import keep_freed_memory
@@ -65,4 +70,5 @@ def add_recognizer(
             threshold = threshold_for(finder, cfg)
     model = {**about.model, 'recognizer': without_pretrained(settings)}
     described = replace(about, model=model, metainfo={**about.metainfo, 'threshold': threshold})
-    write_checkpoint(finder.cpu().state_dict(), described, out)
+    weights = finder.cpu().state_dict()
+    write_checkpoint(weights, record_frozen(weights, described, dict(recognizer=settings)), out)

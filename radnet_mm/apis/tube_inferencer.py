@@ -20,11 +20,12 @@ from radnet_mm.apis.live_detection import LiveDetection
 from radnet_mm.datasets.transforms.person_boxes import set_person_boxes
 from radnet_mm.engine.checkpoint import load_for_inference
 from radnet_mm.engine.config import reporting_mistakes
+from radnet_mm.engine.config.people import Detector, detector_options, people_config
 from radnet_mm.errors import InputError, some_names
 from radnet_mm.files import check_outputs, protected_outputs
 from radnet_mm.formats import write_tube_file
 from radnet_mm.geometry.linking.windows import WINDOW_FRAMES
-from radnet_mm.models import TubeDetector, TubeFinder
+from radnet_mm.models import PersonFinder, TubeDetector, TubeFinder
 from radnet_mm.registry import INFERENCERS, SCOPE
 from radnet_mm.shipped import model_names
 from radnet_mm.structures import TubeSet, VideoTubes
@@ -46,19 +47,23 @@ class RADNetInferencer(BaseInferencer):
     """Finds tubes in videos with the model, pipeline and test step that `mim test` uses.
 
     Example:
-        >>> inferencer = RADNetInferencer(weights='model.pth')
+        >>> inferencer = RADNetInferencer(actions=['kick', 'run'])  # Or weights='model.pth'.
         >>> result = inferencer('match.mp4', pred_score_thr=0.5, out_dir='outputs')
         >>> result['predictions'][0]['tubes'][0]['label']
         'kick'
 
     Args:
         model: A config whose model and test pipeline replace those that the checkpoint describes.
-        weights: A checkpoint's path, URL or `hf://` address. No code in it is run.
+        weights: A checkpoint's path, URL or `hf://` address. No code in it is run. With none,
+            pretrained networks follow people, and `model` may be a config that trains nothing.
         device: By default a GPU, if there is one.
         trim: Whether tubes are cut to where their action is.
         match_fps: Whether to skip or add frames, to bring video to the training videos' rate.
         frame_detections: Whether to keep each frame's detections too, as frame-mAP wants.
         cfg_options: Settings to change, such as `{'model.linker.min_length': 5}`.
+        actions: Phrases for what the people may be doing, in place of a checkpoint.
+        detector: What finds people, in place of DETR: a `transformers` model's name or folder, or
+            an MMDetection config and its checkpoint. False if each video comes with `boxes`.
 
     Attributes:
         classes: The names that a tube's `label` indexes.
@@ -75,20 +80,30 @@ class RADNetInferencer(BaseInferencer):
         match_fps: bool = True,
         frame_detections: bool = False,
         cfg_options: Mapping[str, Any] | None = None,
+        actions: Sequence[str] | None = None,
+        detector: Detector | None = None,
     ) -> None:
         # The base class would run a config stored in the checkpoint, so it is not initialised.
-        detector, description = load_for_inference(model, weights, device, cfg_options)
-        if not isinstance(detector, TubeFinder):
+        if actions is not None and (model or weights):
             raise InputError(
-                f'{weights or model} holds a {type(detector).__name__}, which does not find tubes '
+                f'{weights or model} has its own classes; give it or actions, not both'
+            )
+        options = {**detector_options(detector), **(cfg_options or {})}
+        given = model if model or weights else people_config(actions, options)
+        finder, description = load_for_inference(given, weights, device, options)
+        if not isinstance(finder, TubeFinder):
+            raise InputError(
+                f'{weights or model} holds a {type(finder).__name__}, which does not find tubes '
                 'in video alone. For temporal proposals, use `propose`.'
             )
-        self.model, self.scope, self.show_progress = detector, SCOPE, show_progress
+        self.model, self.scope, self.show_progress = finder, SCOPE, show_progress
         self.classes = description.classes
-        if len(self.classes) != detector.num_classes or not description.test_pipeline:
+        if len(self.classes) != finder.num_classes or not description.test_pipeline:
             raise InputError(f'{weights or model} lacks its class names or its test pipeline')
         with reporting_mistakes(weights or model):
             self.pipeline = self._init_pipeline(description.test_pipeline)
+        if isinstance(finder, PersonFinder):
+            finder.load_networks()
         self._training_fps = description.fps if match_fps else None
         fitted = description.metainfo.get('threshold')
         self.threshold: float = SHOWN_SCORE if fitted is None else fitted
@@ -99,10 +114,10 @@ class RADNetInferencer(BaseInferencer):
         )
         trim = trim and (asked.model.linker or {}).get('trim', True)
         frame_detections |= bool((asked.model.test_cfg or {}).get('frame_detections'))
-        self._linker = replace(detector.linker, trim=trim)
+        self._linker = replace(finder.linker, trim=trim)
         self._frame_detections = frame_detections
-        if isinstance(detector, TubeDetector):
-            detector.decoding = replace(detector.decoding, frame_detections=frame_detections)
+        if isinstance(finder, TubeDetector):
+            finder.decoding = replace(finder.decoding, frame_detections=frame_detections)
 
     def __call__(
         self,
@@ -159,7 +174,7 @@ class RADNetInferencer(BaseInferencer):
             classes: The names of the classes to keep; all by default.
             pred_score_thr: Keep the tubes that score this much; by default, the linker's floor.
             fps: The video's rate, if it states none or a wrong one.
-            boxes: Where its people are, for a model that only classifies given ones.
+            boxes: Detections or tracks of its people, in place of a person detector.
         """
         labels = self.labels_of(classes)
         self._set_threshold(pred_score_thr)
@@ -251,7 +266,10 @@ class RADNetInferencer(BaseInferencer):
     def preprocess(self, inputs: Iterable[VideoSource]) -> Iterator[dict]:
         """Yield each video as a batch for `forward`. Nothing is decoded yet."""
         for video in inputs:
-            yield pseudo_collate([self.pipeline({'video': video, 'model_fps': self._training_fps})])
+            fps = self._training_fps
+            if isinstance(self.model, PersonFinder) and not (fps and (video.fps or 0) > fps):
+                fps = None  # Its parts go by the clock, and need no frames to be made up.
+            yield pseudo_collate([self.pipeline({'video': video, 'model_fps': fps})])
 
     def visualize(
         self,

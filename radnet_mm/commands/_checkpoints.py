@@ -11,8 +11,8 @@ from radnet_mm.errors import InputError
 from radnet_mm.files import file_hash
 
 
-def add_checkpoint_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument('--checkpoint', required=True, help='a path, URL or hf:// address')
+def add_checkpoint_arguments(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    parser.add_argument('--checkpoint', required=required, help='a path, URL or hf:// address')
     add_cfg_options(parser, "change the model's settings, as in model.test_cfg.nms_threshold=0.5")
     parser.add_argument(
         '--import',
@@ -38,7 +38,7 @@ def import_user_modules(names: Sequence[str]) -> None:
 def model_key(args: argparse.Namespace) -> tuple:
     """What the model of `add_checkpoint_arguments` is made from, once its modules are imported."""
     modules = [sys.modules[name].__file__ or name for name in args.imports]
-    return [content_key(each) for each in (args.checkpoint, *modules)], args.cfg_options
+    return [content_key(each) for each in (args.checkpoint, *modules) if each], args.cfg_options
 
 
 def content_key(source: str) -> str:

@@ -37,7 +37,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar='FILE_OR_DIR',
         help="each video's motion from a gyro or SLAM, in place of the model's estimate",
     )
-    _checkpoints.add_checkpoint_arguments(parser)
+    parser.add_argument(
+        '--actions',
+        nargs='+',
+        metavar='TEXT',
+        help='what people may be doing, in words; with no --checkpoint either, they are followed',
+    )
+    parser.add_argument(
+        '--detector',
+        nargs='+',
+        metavar='MODEL',
+        help='in place of DETR: a transformers model, or an MMDetection config and checkpoint',
+    )
+    _checkpoints.add_checkpoint_arguments(parser, required=False)
     parser.add_argument('--device', help='such as cpu or cuda:1 (default: a GPU, if there is one)')
     parser.add_argument(
         '--out', type=Path, default='tubes.json', metavar='JSON', help='the tube file (tubes.json)'
@@ -63,7 +75,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         '--frame-detections', action='store_true', help='store those too, for frame-mAP'
     )
     parser.add_argument(
-        '--boxes', type=Path, metavar='JSON', help='a tube file of the people, for LinkedFastRCNN'
+        '--boxes',
+        type=Path,
+        metavar='FILE',
+        help='your own detections or tracks: MOT, or a tube file',
     )
     parser.add_argument(
         '--proposals', type=Path, metavar='JSON', help='look only where `propose` expects action'
@@ -83,7 +98,11 @@ def run(args: argparse.Namespace) -> int:
         _checkpoints.import_user_modules(args.imports)
         options: dict = dict(match_fps=not args.every_frame, frame_detections=args.frame_detections)
         options |= dict(trim=False) if args.no_trim else {}
-        key = _checkpoints.model_key(args), options
+        options |= dict(actions=args.actions) if args.actions else {}
+        options |= dict(detector=args.detector) if args.detector else {}
+        options |= dict(detector=False) if args.boxes and not args.checkpoint else {}
+        files = [each for each in args.detector or () if Path(each).exists()]
+        key = _checkpoints.model_key(args), options, *map(_checkpoints.content_key, files)
         inferencer = RADNetInferencer(
             weights=args.checkpoint,
             device=args.device,
@@ -97,24 +116,23 @@ def run(args: argparse.Namespace) -> int:
 
     from tqdm import tqdm
 
-    from radnet_mm.formats import read_tubes
-    from radnet_mm.jobs.detection import best_segments, detect_videos
+    from radnet_mm.jobs.detection import best_segments, detect_videos, read_boxes
+    from radnet_mm.models import PersonFinder
+    from radnet_mm.visualization.text_timeline import text_timeline
 
     def show(name: str, found: VideoTubes) -> None:
         shown = [tube for tube in found.tubes if (tube.score or 0) >= shown_from]
         lines = [_describe(tube, inferencer, found) for tube in shown[:_TUBES_PRINTED]]
         if len(shown) > len(lines):
             lines.append(f'  and {len(shown) - len(lines)} more')
+        summary = f'{len(found.tubes)} tubes, {len(shown)} shown'
+        if isinstance(inferencer.model, PersonFinder):
+            summary, *lines = text_timeline(found, inferencer.classes, shown_from)
         with tqdm.external_write_mode():
-            print(
-                f'{name}: {len(found.tubes)} tubes, {len(shown)} shown',
-                *lines,
-                sep='\n',
-                flush=True,
-            )
+            print(f'{name}: {summary}', *lines, sep='\n', flush=True)
 
     segments = args.proposals and best_segments(args.proposals, [*batch.paths], args.top_proposals)
-    boxes = args.boxes and read_tubes(args.boxes).videos
+    boxes = args.boxes and read_boxes(args.boxes, batch.paths)
     outputs = args.out, args.csv, args.render
     detect_videos(
         batch,
@@ -138,6 +156,10 @@ def _checked_batch(args: argparse.Namespace) -> Batch:
     from radnet_mm.video.batch import Batch
     from radnet_mm.video.timing import check_rate
 
+    if videos := [
+        each for each in args.actions or () if '.' in each and Path(each[:255]).is_file()
+    ]:
+        raise InputError(f'--actions took the file {videos[0]} for a phrase; name videos first')
     if bool(args.videos) == (args.camera is not None):
         raise InputError('give either videos or --camera')
     if args.camera is not None and (
@@ -150,6 +172,8 @@ def _checked_batch(args: argparse.Namespace) -> Batch:
         raise InputError("--camera-path is for videos; a live camera's motion is measured")
     if args.camera is None and (args.json_lines or args.reconnect is not None):
         raise InputError('--json-lines and --reconnect are for --camera; for videos see --events')
+    if args.boxes and args.detector:
+        raise InputError('give either --boxes or --detector')
     if args.top_proposals < 1:
         raise InputError(f'--top-proposals is 1 or more, not {args.top_proposals}')
     if args.out.suffix.lower() != '.json':

@@ -13,11 +13,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('annotations', type=Path, help='tubes or segments, as convert writes them')
     parser.add_argument('--videos', type=Path, required=True, metavar='DIR')
     parser.add_argument('--out', type=Path, required=True, metavar='CONFIG.py')
-    parser.add_argument(
+    model = parser.add_mutually_exclusive_group()
+    model.add_argument(
+        '--radnet',
+        action='store_true',
+        help='train a RADNet that suits the data (default: fit stages behind a person detector)',
+    )
+    model.add_argument(
         '--base',
         metavar='CONFIG',
-        help="the config to inherit (default: radnet_r18_jhmdb.py, or the checkpoint's; "
-        'for segments, pairs_xclip_ucf24.py)',
+        help='the config to inherit (for segments, by default pairs_xclip_ucf24.py)',
     )
     parser.add_argument('--checkpoint', help='fine-tune from this model; its classes may differ')
     parser.add_argument('--train-split', help="(default: the first named 'train...')")
@@ -30,7 +35,14 @@ def run(args: argparse.Namespace) -> None:
         from radnet_mm.engine.config.own_segments import is_for_proposals, write_proposal_config
 
     splits = args.train_split, args.test_split
-    is_temporal = is_for_proposals(args.annotations, args.base)
-    write = write_proposal_config if is_temporal else write_own_config
-    write(args.annotations, args.videos, args.out, args.base, args.checkpoint, *splits)
-    print(f'Wrote {args.out}. Train with:\n  mim train radnet_mm {shlex.quote(str(args.out))}')
+    arguments = args.annotations, args.videos, args.out, args.base, args.checkpoint, *splits
+    remark = ''
+    if is_for_proposals(args.annotations, args.base):
+        write_proposal_config(*arguments)
+    elif (minutes := write_own_config(*arguments, stages=not args.radnet)) is not None:
+        length = f'{minutes:.0f} minutes' if minutes >= 1.5 else 'a minute'
+        remark = f'It fits stages behind a person detector, in about {length} on this processor.\n'
+    elif not (args.radnet or args.base or args.checkpoint):
+        remark = 'It trains a RADNet, since an actor has two labels at once.\n'
+    command = f'mim train radnet_mm {shlex.quote(str(args.out))}'
+    print(f'Wrote {args.out}. {remark}Train with:\n  {command}')

@@ -11,7 +11,9 @@ OUTPUT_KIND = 'results'
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('config', help='a config file, or the name of a shipped one')
     parser.add_argument('weights', nargs='?', metavar='CHECKPOINT', help='as --checkpoint')
-    parser.add_argument('--checkpoint', help='a path, URL or hf:// address')
+    parser.add_argument(
+        '--checkpoint', help='a path, URL or hf:// address; none if nothing is trained'
+    )
     parser.add_argument('--out', help='write the tubes or proposals to this JSON file')
     parser.add_argument('--dump', help='write every sample and prediction to this pickle file')
     parser.add_argument('--show-dir', help='draw truth and detections into this folder')
@@ -20,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if (args.checkpoint is None) == (args.weights is None):
+    if args.checkpoint and args.weights:
         raise InputError('name one checkpoint, with --checkpoint FILE')
     with _runs.launched(args.local_rank):
         from radnet_mm.engine.runs import test

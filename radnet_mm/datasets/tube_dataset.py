@@ -13,7 +13,7 @@ from mmaction.datasets import BaseActionDataset
 from mmengine.dataset import force_full_init
 
 from radnet_mm.datasets import clips
-from radnet_mm.datasets.held_out import hold_out
+from radnet_mm.datasets.held_out import few_of_each_class, hold_out
 from radnet_mm.datasets.video_check import open_checked, open_flows, warn_if_slow, where_to_get
 from radnet_mm.errors import InputError
 from radnet_mm.formats import read_annotations
@@ -45,6 +45,7 @@ class TubeDataset(BaseActionDataset):
         subset: 'train' for the rest of the split, or 'held_out' for those videos.
         background_share: Share of the clips that show no action, as far as there are enough.
         rare_class_share: A class's clips repeat until they are this share of the commonest's.
+        videos_per_class: Use only so many of each class, also chosen by `held_out_seed`.
         skip_missing: Go on without the videos that are missing or unreadable.
         source: A sentence on where the data is published, shown when it is missing.
         cache_gb: Keep decoded training frames in a temporary file, if all fit in this size.
@@ -74,6 +75,7 @@ class TubeDataset(BaseActionDataset):
         indices: int | Sequence[int] | None = None,
         lazy_init: bool = False,
         rare_class_share: float = 0.0,
+        videos_per_class: int | None = None,
     ) -> None:
         for is_valid, rule in (
             (ann_file, 'ann_file is not set'),
@@ -125,6 +127,8 @@ class TubeDataset(BaseActionDataset):
             for name, video in present.items()
             if (name in kept_back) == (subset == 'held_out')
         }
+        if videos_per_class is not None:
+            self.videos = few_of_each_class(self.videos, videos_per_class, held_out_seed)
         self._sources: list[tuple[str, VideoSource]] = []
         self._flows: dict[str, FlowFolder] = {}
         if not lazy_init:

@@ -1,6 +1,7 @@
-"""A training loop that resumes at once."""
+"""A training loop that resumes at once, and one that only fits."""
 
 import torch
+from mmengine.hooks import CheckpointHook
 from mmengine.runner import IterBasedTrainLoop, Runner
 
 from radnet_mm.engine.batches import training_batches
@@ -68,3 +69,20 @@ class ResumableTrainLoop(IterBasedTrainLoop):
         runner.call_hook('after_train_epoch')
         runner.call_hook('after_train')
         return runner.model
+
+
+@LOOPS.register_module()
+class FitLoop(IterBasedTrainLoop):
+    """For a model that learns everything in `PrepareModelHook`. That counts as its one step."""
+
+    def __init__(self, runner: Runner, dataloader: dict) -> None:
+        super().__init__(runner, dataloader, max_iters=1)
+
+    def run(self) -> None:
+        self.runner.call_hook('before_train')
+        for hook in self.runner.hooks:
+            if isinstance(hook, CheckpointHook):
+                hook.after_train_iter(self.runner, 0)
+        self._iter = 1
+        self.runner.call_hook('after_train')
+        return self.runner.model

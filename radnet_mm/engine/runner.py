@@ -106,7 +106,8 @@ class VideoRunner(Runner):
         """Nothing: until `_take_over_folder`, the work folder belongs to the run before."""
 
     def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
-        if not (self.distributed and self._trains):
+        learns = self._trains and any(each.requires_grad for each in model.parameters())
+        if not (self.distributed and learns):
             return revert_sync_batchnorm(model.to(_device()))
         if _device() != 'cpu':
             return super().wrap_model(model_wrapper_cfg, model)

@@ -12,7 +12,7 @@ from mmengine.registry import RUNNERS
 from torch import nn
 
 from radnet_mm.engine import config
-from radnet_mm.engine.checkpoint import config_as_trained
+from radnet_mm.engine.checkpoint import config_as_trained, untrained_model
 from radnet_mm.errors import InputError
 from radnet_mm.files import atomic_output, check_outputs
 from radnet_mm.hardware import has_fast_bfloat16
@@ -63,7 +63,7 @@ def train(
 
 def test(
     name: str | Path,
-    checkpoint: str | Path,
+    checkpoint: str | Path | None = None,
     options: Mapping[str, Any] | None = None,
     *,
     work_dir: str | Path | None = None,
@@ -73,14 +73,18 @@ def test(
     interval: int = 1,
     launcher: str = 'none',
 ) -> dict[str, float]:
-    """Score a checkpoint on a config's test data. The arguments are the flags of `mim test`."""
+    """Score a checkpoint, or a model that needs none. The arguments are `mim test`'s flags."""
     for flag, path, suffixes in (('out', out, ['.json']), ('dump', dump, ['.pkl', '.pickle'])):
         if path and Path(path).suffix not in suffixes:
             raise InputError(f'--{flag} {path}: the name must end in {suffixes[0]}')
-    cfg = config_as_trained(name, options, checkpoint)
+    if checkpoint is None:
+        cfg = config.resolve_references(config.load_config(name, options))
+        untrained_model(cfg)
+    else:
+        cfg = config_as_trained(name, options, checkpoint)
     config.drop_stage(cfg, 'train')
     config.drop_stage(cfg, 'val')
-    cfg.load_from = str(checkpoint)
+    cfg.load_from = checkpoint and str(checkpoint)
     annotations = [each.get('ann_file') for each in config.dataset_configs(cfg, 'test')]
     check_outputs([out, dump], [checkpoint, *annotations])
     # A checkpoint's weights are already the averaged ones.

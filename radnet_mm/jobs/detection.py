@@ -1,5 +1,6 @@
 """Tubes for many videos, or for a camera, as files."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from radnet_mm.apis import RADNetInferencer
 from radnet_mm.apis.gating import detect_within
 from radnet_mm.errors import InputError, some_names
 from radnet_mm.files import file_hash, remove_partials
-from radnet_mm.formats import write_tube_file
+from radnet_mm.formats import read_labels, read_tubes, write_tube_file
 from radnet_mm.formats.activitynet import read_results
 from radnet_mm.formats.camera_paths import camera_file, camera_for
 from radnet_mm.formats.tube_csv import write_event_csv, write_tube_csv
@@ -43,7 +44,7 @@ def detect_videos(
         classes, min_score, fps: See `RADNetInferencer.detect`.
         segments: For each video, (N, 2) starts and ends in seconds of the only parts to look at.
         show: Gets each video's tubes as they are found.
-        boxes: Each video's people, for a model that only classifies given ones.
+        boxes: Each video's people, in place of a person detector.
         camera_paths: The file with the one video's camera path, or a folder with one for each.
         events: A table with a row for each tube that is shown.
     """
@@ -119,6 +120,16 @@ def write_detections(
         write_tube_csv(tube_set, csv)
     if events:
         write_event_csv(tube_set, events, min_score)
+
+
+def read_boxes(path: Path, videos: Mapping[str, Path]) -> Mapping[str, VideoTubes]:
+    """Each named video's people, from a tube file or from labels of any format, such as MOT."""
+    if path.suffix.lower() in ('.json', '.pkl', '.pickle'):
+        return read_tubes(path).videos
+    place = os.path.commonpath([each.absolute() for each in videos.values()])
+    found = read_labels(path, videos=place, assume_lengths=False).videos
+    # Such files seldom name their video.
+    return dict(zip(videos, found.values())) if len(found) == len(videos) == 1 else found
 
 
 def best_segments(proposals: Path, names: Sequence[str], count: int) -> dict[str, np.ndarray]:

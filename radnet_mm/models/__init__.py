@@ -1,7 +1,7 @@
 """The registered networks and their parts."""
 
 import radnet_mm.registry  # noqa: F401  The repairs must precede MMDetection's models.
-from radnet_mm.models.backbones import ClipEncoder, DINOv2Backbone, XCLIPBackbone
+from radnet_mm.models.backbones import XCLIP, ClipEncoder, DINOv2Backbone, XCLIPBackbone
 from radnet_mm.models.data_preprocessor import ClipPreprocessor
 from radnet_mm.models.detectors import LinkedFastRCNN, RADNet, TubeDetector, TwoStreamRADNet
 from radnet_mm.models.finder import TubeFinder
@@ -26,11 +26,19 @@ from radnet_mm.models.necks import (
     SSDExtrasNeck,
     TemporalMergeNeck,
 )
+from radnet_mm.models.people import MMDetDetector, PersonFinder, TransformersDetector
 from radnet_mm.models.pipeline import TubePipeline
-from radnet_mm.models.stages import BoxRefiner, Stage, TubeRecognizer
+from radnet_mm.models.stages import (
+    BoxRefiner,
+    FittedClassifier,
+    Stage,
+    TextClassifier,
+    TubeRecognizer,
+)
 from radnet_mm.models.task_modules import TubeletAssigner, TubeletCoder, TubeLinker
 
 __all__ = [
+    'XCLIP',
     'BorderConvEncoder',
     'BoundaryPairHead',
     'BoxRefiner',
@@ -41,11 +49,14 @@ __all__ = [
     'DINOv2Backbone',
     'DilatedConvEncoder',
     'FastConv2d',
+    'FittedClassifier',
     'GlobalFusionNeck',
     'LSTMEncoder',
     'LinkedFastRCNN',
+    'MMDetDetector',
     'OffsetPyramidNeck',
     'PerFrameNeck',
+    'PersonFinder',
     'RADNet',
     'RecognizerNeck',
     'SSDExtrasNeck',
@@ -53,6 +64,8 @@ __all__ = [
     'SpanProposer',
     'Stage',
     'TemporalMergeNeck',
+    'TextClassifier',
+    'TransformersDetector',
     'TubeDetector',
     'TubeFinder',
     'TubeLinker',

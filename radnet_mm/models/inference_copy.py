@@ -105,6 +105,35 @@ def _fuse_block(block: BasicBlock | Bottleneck, dtype: torch.dtype) -> nn.Module
     return _FusedResidual(convs, nn.Sequential(*shortcuts))
 
 
+def fuse_timm_resnet(network: Any, dtype: torch.dtype) -> list[nn.Module]:
+    """Fuse DETR's backbone in place, and return its layers; or nothing, if this is no such."""
+    if (
+        type(network).__name__ != 'FeatureListNet'
+        or type(getattr(network, 'conv1', 0)) is not nn.Conv2d
+    ):
+        return []
+    stages = [stage for name, stage in network.items() if name.startswith('layer')]
+    plain = {'Sequential', 'Bottleneck', 'Conv2d', 'DetrFrozenBatchNorm2d', 'ReLU', 'Identity'}
+    if not stages or {type(part).__name__ for each in stages for part in each.modules()} - plain:
+        return []
+
+    def fused(conv: nn.Conv2d, frozen: Any, relu: bool = True) -> FusedConv:
+        norm = nn.BatchNorm2d(conv.out_channels, device=conv.weight.device).eval()
+        norm.load_state_dict(frozen.state_dict(), strict=False)
+        return FusedConv(conv, norm, relu, dtype)
+
+    network.conv1, network.bn1 = fused(network.conv1, network.bn1), nn.Identity()
+    network.act1 = nn.Identity()
+    for stage in stages:
+        for index, block in enumerate(stage):
+            convs = [fused(getattr(block, f'conv{n}'), getattr(block, f'bn{n}')) for n in (1, 2, 3)]
+            shortcuts = [fused(*block.downsample, relu=False)] if block.downsample else []
+            stage[index] = _FusedResidual(convs, nn.Sequential(*shortcuts))
+            stage[index].may_overwrite_input = index > 0
+    stages[-1].register_forward_hook(lambda _, inputs, output: output.float())
+    return list(network.modules())
+
+
 class _FusedResidual(nn.Module):
     def __init__(self, convs: list[FusedConv], shortcut: nn.Module) -> None:
         super().__init__()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import numpy as np
 import torch
 
+from radnet_mm.geometry.actors import Actor
 from radnet_mm.geometry.linking.windows import ActorJoiner, Window, WindowLinker
 from radnet_mm.structures import CameraPath, Tube, VideoTubes
 from radnet_mm.video.buffer import FrameBuffer
@@ -80,17 +81,17 @@ class TubePipeline:
         self._tracker = model.camera.start(width, height) if model.camera and not camera else None
         self.camera: CameraPath | None = self._tracker.path if self._tracker else camera
         # Tubes that stages have changed replace the frame detections.
-        self._finder = model.start(width, height, not self._stages, camera=self.camera, **facts)
-        video = model.num_classes, model.span, fps, self.camera
+        facts |= dict(camera=self.camera, fps=fps)
+        self._finder = model.start(width, height, not self._stages, **facts)
+        settings, num_classes = self._linking()
+        video = num_classes, model.span, fps, self.camera
         self._linker = (
-            WindowLinker(model.linker, self._stages.actor_iou, *video)
+            WindowLinker(settings, self._stages.actor_iou, *video)
             if self._stages
-            else model.linker.start(*video)
+            else settings.start(*video)
         )
-        self._frames, self._joiner = (
-            FrameBuffer(width, height, fps),
-            ActorJoiner(model.linker, self.camera),
-        )
+        self._frames = FrameBuffer(width, height, fps)
+        self._joiner: Any = ActorJoiner(model.linker, self.camera)
         self._link_thread = ThreadPoolExecutor(1)
         self._in_flight: deque[Future] = deque()
         self._num_frames = self.num_judged = 0
@@ -124,7 +125,8 @@ class TubePipeline:
 
     def under_way(self, min_score: float) -> list[Tube]:
         """After a `push` that waited: the open tubes. Those below `min_score` may be left out."""
-        return self._joiner.under_way() if self._stages else self._linker.under_way(min_score)
+        tubes = self._joiner.under_way() if self._stages else self._linker.under_way(min_score)
+        return list(map(self._reported, tubes))
 
     @torch.no_grad()
     def finish(self) -> VideoTubes:
@@ -141,6 +143,14 @@ class TubePipeline:
         for inputs in chunks if self._model.on_cpu else _read_ahead(chunks):
             self.push(inputs)
         return self.finish()
+
+    def _linking(self) -> tuple[Any, int]:
+        """The linker's settings, and the number of classes that the finder scores."""
+        return self._model.linker, self._model.num_classes
+
+    def _reported(self, tube: Tube) -> Tube:
+        """A tube as the user gets it."""
+        return tube
 
     def _start_linking(self, found: Found) -> None:
         self._in_flight += [self._link_thread.submit(self._link, each) for each in found]
@@ -159,23 +169,29 @@ class TubePipeline:
             for linked in self._in_flight.popleft().result():
                 ended += self._after_stages(linked) if self._stages else [linked]
                 self.num_judged = linked.end if self._stages else self.num_judged
+        ended = list(map(self._reported, ended))
         self._tubes += ended
         return ended
 
     def _after_stages(self, window: Window) -> list[Tube]:
-        frames = self._frames.until(window.end)
+        apply = self._on_held_frames(window.end)
+        actors = [apply(self._model.stages, actor) for actor in window.actors]
+        self._frames.drop_before(window.next_start or window.end)
+        return self._joiner.push(window._replace(actors=actors))
+
+    def _on_held_frames(self, end: int) -> Callable[[Callable, Actor], Actor]:
+        """A function that applies a stage to an actor, on the frames that are held before `end`."""
+        first, frames = self._frames.first, self._frames.until(end)
         if self.camera:
-            part = self.camera.on_frames(range(window.start, window.end))
+            part = self.camera.on_frames(range(first, end))
             frames.camera = part.resized(frames.width, frames.height)
         zoom = np.divide((frames.width, frames.height) * 2, self._size * 2, dtype=np.float32)
-        with self._model.autocast():
-            actors = [
-                self._model.stages(frames, actor.moved(-window.start, zoom))
-                for actor in window.actors
-            ]
-        self._frames.drop_before(window.next_start or window.end)
-        actors = [actor.moved(window.start, 1 / zoom) for actor in actors]
-        return self._joiner.push(window._replace(actors=actors))
+
+        def apply(stage: Callable, actor: Actor) -> Actor:
+            with self._model.autocast():
+                return stage(frames, actor.moved(-first, zoom)).moved(first, 1 / zoom)
+
+        return apply
 
 
 def _read_ahead(chunks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

@@ -16,10 +16,10 @@ from radnet_mm.structures import TubeSet
 from radnet_mm.video import open_video
 from tests.apis.small import CHEAP, CONFIG, assert_same_tubes, options
 from tests.engine.small_radnet import write_data
+from tests.pretrained import tiny_options
 from tests.running import run_command
 
 TUTORIAL = Path(__file__).parents[2] / 'docs/tutorial.md'
-NARROW = ['model.backbone.base_channels=8', 'model.backbone.init_cfg=None']
 
 
 def new_config(folder, *more, status=0):
@@ -42,17 +42,19 @@ def tutorial_commands(folder):
         yield [word for word in words if word != 'radnet_mm']
 
 
-def test_the_tutorial(trained, tmp_path):
+def test_the_tutorial(trained, xclip, tmp_path):
     write_cvat(replace(read_tubes(trained / 'tubes.json'), splits={}), tmp_path / 'labels')
     (tmp_path / 'videos').symlink_to(trained / 'videos')
     (tmp_path / 'new.mp4').symlink_to(trained / 'videos/v6.mp4')
     done = []
     for words in tutorial_commands(tmp_path):
         if words[0] in ('train', 'test'):
-            words += ['--cfg-options', *CHEAP, *NARROW, 'model.input_size=(96,96)']
+            words += tiny_options(xclip, 'FittedClassifier')
+        elif '--actions' in words:
+            words += tiny_options(xclip)
         run_command(*words, cwd=tmp_path)
         done.append(words[0])
-    assert done[:6] == ['convert', 'check_dataset', 'new_config', 'train', 'test', 'detect']
+    assert done[1:7] == ['convert', 'check_dataset', 'new_config', 'train', 'test', 'detect']
 
     found, tested = (read_tubes(tmp_path / name) for name in ('tubes.json', 'results.json'))
     assert sorted(found.classes) == ['run', 'walk']
@@ -60,7 +62,7 @@ def test_the_tutorial(trained, tmp_path):
     name = next(iter(tested.videos))
     assert (tmp_path / f'tested/{name}.mp4').exists()
     # With no option at all, `detect` repeats what `mim test` found.
-    arguments = ['--checkpoint', 'work_dirs/my_actions/iter_2.pth', '--out', 'same.json']
+    arguments = ['--checkpoint', 'work_dirs/my_actions/iter_1.pth', '--out', 'same.json']
     run_command('detect', f'videos/{name}.mp4', *arguments, cwd=tmp_path)
     assert_same_tubes(
         tested.videos[name].tubes, read_tubes(tmp_path / 'same.json').videos[name].tubes

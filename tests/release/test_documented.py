@@ -28,10 +28,10 @@ TODAY = manual.blocks(ROOT)
 #: These would train, download, or need a device. They are parsed, and their config is loaded.
 EXPENSIVE = re.compile(
     r'^(train|test|experiment|add_recognizer|extract_features|join_streams) '
-    r'|--camera|--recognizer|--import|hf://|cuda'
+    r'|--camera|--recognizer|--import|hf://|cuda|^detect (?!.*--checkpoint)'
 )
 #: Of such Python, only the imports are run.
-EXPENSIVE_PYTHON = re.compile(r'\btrain\(|hf://|cuda')
+EXPENSIVE_PYTHON = re.compile(r'\btrain\(|hf://|cuda|actions=')
 NOT_OURS = re.compile(r' --(gpus|gpus-per-node|partition) \S+| &$')
 #: What a block takes for granted: from the sentence before it, or from an earlier command.
 GIVEN = """

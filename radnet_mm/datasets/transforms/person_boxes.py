@@ -19,6 +19,8 @@ _MIN_SCORE = 0.5
 class LoadPersonBoxes(BaseTransform):
     """After `StreamVideo`: give the sample `person_boxes`, (N, 5) frame, x1, y1, x2, y2 by frame.
 
+    A `PersonFinder` reads its `persons` instead: all that the file has of the video.
+
     Args:
         file: A tube file from any person detector or tracker. Its frame detections are used, or
             else its tubes' boxes. Classes are ignored.
@@ -43,7 +45,8 @@ class LoadPersonBoxes(BaseTransform):
 def set_person_boxes(sample: Any, persons: VideoTubes, min_score: float = _MIN_SCORE) -> None:
     """What `LoadPersonBoxes` does, for one video's boxes."""
     height, width = sample.ori_shape
-    rows = persons.resized(width, height).frame_boxes(min_score, from_detections=True)
+    sample.persons = persons.resized(width, height)
+    rows = sample.persons.frame_boxes(min_score, from_detections=True)
     rows = rows[rows[:, 0].argsort(kind='stable')].astype(np.float32)
     frames = np.split(rows, np.flatnonzero(np.diff(rows[:, 0])) + 1)
     sample.person_boxes = np.concatenate([on[distinct_actors(on[:, None, 1:])[0]] for on in frames])

@@ -9,7 +9,8 @@ from radnet_mm.engine.checkpoint.description import (
     write_checkpoint,
 )
 from radnet_mm.engine.checkpoint.fine_tuning import load_what_fits
-from radnet_mm.engine.checkpoint.loading import load_for_inference, load_model
+from radnet_mm.engine.checkpoint.frozen_parts import pin_networks, record_frozen, restore_frozen
+from radnet_mm.engine.checkpoint.loading import load_for_inference, load_model, untrained_model
 from radnet_mm.engine.checkpoint.trained_config import config_as_trained
 from radnet_mm.engine.checkpoint.trust import require_registered
 
@@ -21,8 +22,12 @@ __all__ = [
     'load_for_inference',
     'load_model',
     'load_what_fits',
+    'pin_networks',
     'read_description',
+    'record_frozen',
     'require_registered',
+    'restore_frozen',
+    'untrained_model',
     'without_pretrained',
     'write_checkpoint',
 ]

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -31,11 +31,15 @@ class Description:
         model: The model's config, with its classes filled in and no pretrained weights named.
         test_pipeline: The transforms of the test data.
         metainfo: What the training data said of itself.
+        frozen: The fields of a `Pin` for each pretrained network that the weights leave out.
+        omitted: By the address of its file, the name there of each weight that is left out.
     """
 
     model: dict[str, Any]
     test_pipeline: list[dict[str, Any]]
     metainfo: dict[str, Any]
+    frozen: list[dict[str, Any]] = field(default_factory=list)
+    omitted: dict[str, dict[str, str]] = field(default_factory=dict)
 
     @property
     def classes(self) -> list[str]:
@@ -73,7 +77,13 @@ class Description:
                 raise ValueError(f'its format {fields["version"]} needs a newer radnet_mm')
             for part in nested_dicts(fields['model']):
                 part.pop('offset_loss_weight', None)  # Of format 1; only training read it.
-            return cls({**fields['model']}, [*fields['test_pipeline']], {**fields['metainfo']})
+            return cls(
+                {**fields['model']},
+                [*fields['test_pipeline']],
+                {**fields['metainfo']},
+                [*fields.get('frozen', ())],
+                {**fields.get('omitted', {})},
+            )
         except (KeyError, RecursionError, TypeError, ValueError) as error:
             raise InputError(f'{source}: cannot read its description: {error}') from error
 

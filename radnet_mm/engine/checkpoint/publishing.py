@@ -1,4 +1,4 @@
-"""Checkpoints for other people: no optimiser, no logs, and nothing of the training run."""
+"""Checkpoints for other people: with their frozen networks, and nothing of the training run."""
 
 import hashlib
 import io
@@ -8,19 +8,15 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from radnet_mm.engine.checkpoint import Description
-from radnet_mm.errors import InputError
+from radnet_mm.engine.checkpoint.frozen_parts import bundled
 from radnet_mm.files import write_whole
-from radnet_mm.weights import read_checkpoint, weights_of
+from radnet_mm.weights import read_checkpoint
 
 
 def publish(source: str | Path, out: Path, half: bool = False) -> str:
     """Write what inference needs as `.safetensors` or `.pth`, and return the file's SHA-256."""
-    checkpoint = read_checkpoint(source)
-    description = Description.read_from(checkpoint, source)
-    if description is None:
-        raise InputError(f'{source} does not describe its model; radnet_mm did not train it')
-    weights = {name: _stored(tensor, half) for name, tensor in weights_of(checkpoint).items()}
+    whole, description = bundled(read_checkpoint(source), source)
+    weights = {name: _stored(tensor, half) for name, tensor in whole.items()}
     stripped: dict = {'state_dict': weights}
     description.write_into(stripped)
     if out.suffix == '.safetensors':

@@ -14,7 +14,17 @@ from radnet_mm.engine.checkpoint.trust import require_registered
 from radnet_mm.shipped import shipped_configs
 
 # These say how a network's outputs are used, which a config may choose after training.
-_DECODING = ('linker', 'test_cfg', 'fusion', 'flow_weight', 'window_stride')
+_DECODING = (
+    'linker',
+    'test_cfg',
+    'fusion',
+    'flow_weight',
+    'window_stride',
+    'look',
+    'looks_per_second',
+    'change_cost',
+    'margin',
+)
 _ABSENT: Any = object()
 
 

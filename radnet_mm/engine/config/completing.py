@@ -29,8 +29,9 @@ def prepare_run(cfg: Config) -> None:
 
 
 def lacks_classes(cfg: Config) -> bool:
-    """Whether the model has a `num_classes=None` to fill in."""
-    return any(part.get('num_classes', 0) is None for part in nested_dicts(cfg.get('model')))
+    """Whether the model has a `num_classes=None` or a `classes=None` to fill in."""
+    parts = nested_dicts(cfg.get('model'))
+    return any(None in (part.get('num_classes', 0), part.get('classes', 0)) for part in parts)
 
 
 def annotated_classes(cfg: Config, stage: str) -> list[str]:
@@ -46,10 +47,12 @@ def annotated_classes(cfg: Config, stage: str) -> list[str]:
 
 
 def set_classes(cfg: Config, classes: Sequence[str]) -> None:
-    """Fill in each `num_classes=None`, and make every data set number its labels alike."""
+    """Fill in each `num_classes` or `classes` that is None, and number all data sets alike."""
     for part in nested_dicts(cfg.get('model')):
         if part.get('num_classes', 0) is None:
             part['num_classes'] = len(classes)
+        if part.get('classes', 0) is None:
+            part['classes'] = list(classes)
     for stage in ('train', 'val', 'test'):
         for dataset in dataset_configs(cfg, stage):
             if 'split' in dataset or 'metainfo' in dataset:

@@ -8,7 +8,13 @@ from mmengine.config import Config
 
 from radnet_mm.datasets import clips
 from radnet_mm.engine.checkpoint import Description, require_registered, without_pretrained
-from radnet_mm.engine.config import load_config, nested_dicts, resolve_references, suiting
+from radnet_mm.engine.config import (
+    load_config,
+    nested_dicts,
+    own_stages,
+    resolve_references,
+    suiting,
+)
 from radnet_mm.engine.config.finder import untrained_finder
 from radnet_mm.errors import InputError, some_names
 from radnet_mm.files import check_outputs, write_whole
@@ -33,7 +39,8 @@ def write_own_config(
     checkpoint: str | None = None,
     train_split: str | None = None,
     test_split: str | None = None,
-) -> None:
+    stages: bool = False,
+) -> float | None:
     """Inherit `base`, point it at the data, and adapt the settings that depend on the data.
 
     Args:
@@ -41,6 +48,10 @@ def write_own_config(
             `checkpoint`, or else a compact RADNet whose shape and schedule suit the data.
         checkpoint: A model to fine-tune. Its classes may differ.
         train_split, test_split: By default the first named 'train...', and 'test...' or 'val...'.
+        stages: With no base, fit only stages behind a person detector, if the labels allow.
+
+    Returns:
+        For a config that fits only stages, about how many minutes that takes.
     """
     ann_file, videos, out = Path(ann_file), Path(videos), Path(out)
     if out.suffix != '.py':
@@ -58,6 +69,19 @@ def write_own_config(
     training = [clips.on_video(annotations.videos[name], video) for name, video in opened.items()]
 
     trained = _description_of(checkpoint) if checkpoint else None
+    data = [
+        'data = dict(',
+        f'    ann_file={_source(str(ann_file.absolute()))},',
+        f'    videos={_source(str(videos.absolute()))},',
+        f'    train_split={_source(train_split)},',
+        f'    test_split={_source(test_split)},',
+    ]
+    if trained and str(trained.model.get('type')).endswith('PersonFinder'):
+        raise InputError(f'{checkpoint} has nothing to fine-tune; fit anew, without --checkpoint')
+    if not trained and (base or stages) and (people := own_stages.stages_base(base, training)):
+        lines = [f'_base_ = {_parent(people)}', '', *data, ')', *own_stages.STAGES_LINES]
+        write_whole(out, '\n'.join(lines) + '\n')
+        return own_stages.fitting_minutes(people, training)
     is_free = not (base or trained)
     base = base or (_nearest_base(trained) if trained else suiting.suited_base(training))
     inherited = _tube_config(base)
@@ -84,11 +108,7 @@ def write_own_config(
     lines = [
         f'_base_ = {_parent(base)}',
         '',
-        'data = dict(',
-        f'    ann_file={_source(str(ann_file.absolute()))},',
-        f'    videos={_source(str(videos.absolute()))},',
-        f'    train_split={_source(train_split)},',
-        f'    test_split={_source(test_split)},',
+        *data,
         '    held_out=0.0,  # Above 0, this share of the training videos validates instead.',
         '    source=None,',
         *(['    flow=None,'] if inherited['data'].get('flow') else []),
@@ -114,6 +134,7 @@ def write_own_config(
             f'.flip_ratio = {warp.get("flip_ratio", 0.5)}',
         ]
     write_whole(out, '\n'.join(lines) + '\n')
+    return None
 
 
 def _parent(base: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from mmengine import hooks
 from mmengine.runner import Runner
 
-from radnet_mm.engine.checkpoint import Description, as_plain_data
+from radnet_mm.engine.checkpoint import Description, as_plain_data, record_frozen
 from radnet_mm.registry import HOOKS
 
 
@@ -27,7 +27,10 @@ class DescribeCheckpointHook(hooks.Hook):
         for key in checkpoint.keys() & {'meta', 'message_hub', 'optimizer', 'param_schedulers'}:
             checkpoint[key] = as_plain_data(checkpoint[key])
         metainfo = checkpoint['meta'].get('dataset_meta', {})
-        Description.of_config(runner.cfg, metainfo).write_into(checkpoint)
+        description = Description.of_config(runner.cfg, metainfo)
+        record_frozen(checkpoint['state_dict'], description, runner.cfg.model).write_into(
+            checkpoint
+        )
 
 
 @HOOKS.register_module()

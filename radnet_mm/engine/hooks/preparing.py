@@ -7,7 +7,7 @@ from mmengine.model import is_model_wrapper
 from mmengine.runner import Runner
 
 from radnet_mm.engine.batches import leaf_datasets
-from radnet_mm.engine.checkpoint import load_model
+from radnet_mm.engine.checkpoint import Description, load_model, pin_networks, restore_frozen
 from radnet_mm.errors import InputError
 from radnet_mm.registry import HOOKS
 
@@ -19,9 +19,18 @@ def bare_model(runner: Runner) -> Any:
 
 @HOOKS.register_module()
 class PrepareModelHook(Hook):
-    """Shows the training data to a model's `prepare_training`, to check them and fit to them."""
+    """Shows the training data to a model's `prepare_training`, to check them and fit to them.
+
+    It also gives a checkpoint that is being loaded the frozen networks which it left out.
+    """
 
     priority = 'HIGH'
+
+    def after_load_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
+        source = runner.cfg.get('load_from') or 'The checkpoint'
+        restore_frozen(checkpoint, source)
+        if description := Description.read_from(checkpoint, source):
+            pin_networks(bare_model(runner), description, source)
 
     def before_train(self, runner: Runner) -> None:
         model, dataset = bare_model(runner), runner.train_dataloader.dataset

@@ -37,6 +37,8 @@ class ActorLinkSettings:
             is smoothed with those this near. With 0, boxes stay as they were found.
         min_score, min_length: What a tube must reach. A shorter video lowers `min_length`.
         trim, trim_threshold, trim_cost, trim_fraction: As in `LinkSettings`.
+        rescue_overlap: A track and a strong box that are left over are matched if they overlap by
+            more. That suits a finder that skips frames, between which an actor may swerve.
     """
 
     strong_score: float = 0.55
@@ -52,6 +54,7 @@ class ActorLinkSettings:
     trim_threshold: float = LinkSettings.trim_threshold
     trim_cost: float = LinkSettings.trim_cost
     trim_fraction: float = LinkSettings.trim_fraction
+    rescue_overlap: float = 1.0
 
     def __post_init__(self) -> None:
         for name, least in (
@@ -111,6 +114,7 @@ class OnlineActorLinker:
             float(settings.strong_score),
             float(settings.max_start_overlap),
             int(settings.min_hits),
+            float(settings.rescue_overlap),
         )
         self._smoothing = round(settings.smoothing_seconds * fps)
         self._tracks = np.empty(0, TRACK)
@@ -245,7 +249,7 @@ def track_actors(
         settings: Those of `ActorLinkSettings`. An actor is remembered for a second, or for longer
             if the frames with boxes are further apart. `strong_score` falls if all scores are low.
     """
-    rows = _checked_detections(detections, num_frames)
+    rows = checked_detections(detections, num_frames)
     if fps is not None and not 0 < fps < np.inf:
         raise InputError(f'fps is {fps}; give the frames a second, or None')
     if camera is not None and not isinstance(camera, CameraPath):
@@ -255,13 +259,7 @@ def track_actors(
             f'The camera has {len(camera)} matrices; give one for each of {num_frames} frames'
         )
     frames, labels = rows[:, 0].astype(np.int64), rows[:, 1].astype(np.int64)
-    distances = np.diff(frames)
-    if len(distances := np.sort(distances[distances > 0])) > 1:
-        seconds = 2 * distances[(len(distances) - 1) // 2] / (fps or _USUAL_FPS)
-        settings.setdefault('max_gap_seconds', max(seconds, ActorLinkSettings.max_gap_seconds))
-    if len(rows):  # Some detectors never score high.
-        sure = rows[:, 2].max() * _SURE_FRACTION
-        settings.setdefault('strong_score', min(ActorLinkSettings.strong_score, sure))
+    settings = suited_settings(rows, fps) | settings
     num_classes = int(labels.max(initial=0)) + 1
     linker = ActorLinkSettings(**settings).start(num_classes, 1, fps, camera)
     tubes = []
@@ -273,7 +271,19 @@ def track_actors(
     return sorted(tubes + linker.finish(num_frames), key=lambda t: (t.actor, t.start, t.label))
 
 
-def _checked_detections(detections: ArrayLike, num_frames: int) -> np.ndarray:
+def suited_settings(detections: np.ndarray, fps: float | None) -> dict[str, Any]:
+    """The `ActorLinkSettings` that an unknown detector's (N, 7) rows, sorted by frame, call for."""
+    settings, distances = {}, np.diff(detections[:, 0])
+    if len(distances := np.sort(distances[distances > 0])) > 1:
+        seconds = 2 * distances[(len(distances) - 1) // 2] / (fps or _USUAL_FPS)
+        settings['max_gap_seconds'] = max(seconds, ActorLinkSettings.max_gap_seconds)
+    if len(detections):  # Some detectors never score high.
+        sure = detections[:, 2].max() * _SURE_FRACTION
+        settings['strong_score'] = min(ActorLinkSettings.strong_score, sure)
+    return settings
+
+
+def checked_detections(detections: ArrayLike, num_frames: int) -> np.ndarray:
     """(N, 7) float64 rows, sorted by frame."""
     rows = np.asarray(detections, np.float64)
     rows = rows if rows.size else rows.reshape(0, 7)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from radnet_mm.geometry.assignment import best_matching
-from radnet_mm.geometry.camera_boxes import centred
+from radnet_mm.geometry.camera_boxes import centred, cornered
 from radnet_mm.geometry.jit import kernel
 from radnet_mm.geometry.linking.box_filter import FILTER_FIELDS, begin, correct, fit, predict
 from radnet_mm.geometry.overlaps import corner_iou, corners
@@ -39,6 +39,7 @@ class Rules(NamedTuple):
     strong_score: float
     max_start_overlap: float
     min_hits: int
+    rescue_overlap: float
 
 
 @kernel
@@ -140,21 +141,28 @@ def _match(
     scores: np.ndarray,
     actors: np.ndarray,
 ) -> None:
-    """Match all tracks with one frame's strong boxes, and those left over with its weak ones."""
+    """Match all tracks with one frame's strong boxes; the rest by overlap, or with weak ones."""
     num_strong = 0
     for score in scores:
         num_strong += score >= rules.strong_score
     reward = MATCH_REWARD - CROWD_PENALTY * np.log(min(max(num_strong, 1), FULL_CROWD))
-    for is_weak in (False, True):
+    for turn in range(3):
+        is_rescue, is_weak = turn == 1, turn == 2
+        if is_rescue and rules.rescue_overlap >= 1:
+            continue
         gains = np.zeros((len(tracks), len(boxes)))
         for row in range(len(boxes)):
-            if (scores[row] < rules.strong_score) != is_weak:
+            if (scores[row] < rules.strong_score) != is_weak or actors[row] >= 0:
                 continue
             box = centred(boxes, row)
             offer = reward - DOUBT_PENALTY * (1 - scores[row]) - WEAK_PENALTY * is_weak
             for index in range(len(tracks)):
                 track = tracks[index]
-                if track.last < now:
+                if track.last < now and is_rescue:
+                    expected = cornered((track.x[0], track.x[1], track.x[2], track.x[3]))
+                    overlap = corner_iou(expected, cornered(box), 1.0)
+                    gains[index, row] = scores[row] * (overlap - rules.rescue_overlap)
+                elif track.last < now:
                     penalty = MISSED_PENALTY * track.missed
                     gains[index, row] = offer - penalty + fit(track, box, scores[row])
         for index, row in enumerate(best_matching(gains)):

@@ -18,7 +18,7 @@ WINDOW_FRAMES = 64
 _SEAM_FRAMES = 4
 _SEAM_IOU = 0.3
 # An actor whom the linker knows by number may be hidden for longer.
-_HIDDEN_FRAMES = WINDOW_FRAMES // 2
+HIDDEN_FRAMES = WINDOW_FRAMES // 2
 
 
 class Window(NamedTuple):
@@ -160,7 +160,7 @@ class ActorJoiner:
 
 
 def _reach(piece: Tube) -> int:
-    return _SEAM_FRAMES if piece.actor is None else _HIDDEN_FRAMES
+    return _SEAM_FRAMES if piece.actor is None else HIDDEN_FRAMES
 
 
 def _may_go_on(piece: Tube, window: Window) -> bool:

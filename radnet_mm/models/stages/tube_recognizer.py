@@ -84,7 +84,7 @@ class TubeRecognizer(Stage):
         self.recognizer = ClipEncoder(model, pipeline=pipeline)
         self._fit_settings = num_classes, pipeline, model.get('data_preprocessor'), context, penalty
         if labels is None:
-            width = 2 * self.recognizer.feature_width + len(_box_motion(np.ones((1, 4))))
+            width = 2 * self.recognizer.feature_width + len(box_motion(np.ones((1, 4))))
             self.classifier = nn.Linear(width, num_classes).requires_grad_(False)
 
     def init_weights(self) -> None:
@@ -136,10 +136,10 @@ class TubeRecognizer(Stage):
 
     def _features(self, video: VideoSource, part: Tube) -> tuple[np.ndarray, ...]:
         view = actor_view(video, part, self.context)
-        return *self.recognizer.features(view), _box_motion(boxes_in_world(video, part))
+        return *self.recognizer.features(view), box_motion(boxes_in_world(video, part))
 
 
-def _box_motion(boxes: np.ndarray) -> np.ndarray:
+def box_motion(boxes: np.ndarray) -> np.ndarray:
     """How (T, 4) boxes rise, sink, widen and travel, in their own sizes: 8 values from -1 to 1."""
     left, top, right, bottom = boxes.T.astype(float)
     width, height = max((right - left).mean(), 1), max((bottom - top).mean(), 1)

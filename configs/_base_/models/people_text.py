@@ -1,0 +1,17 @@
+"""X-CLIP compares each person with the names of the classes. Nothing is trained."""
+
+_base_ = 'people.py'
+
+model = dict(
+    stages=dict(
+        min_presence=0.2,  # A fainter actor cannot reach a score that is shown.
+        classifier=dict(
+            type='TextClassifier',
+            classes=None,  # Those of the annotations.
+            model=dict(
+                type='XCLIP',
+                address='hf://microsoft/xclip-base-patch32@a2e27a78a2b5d802e894b8a1ef14f3a8ce490963',
+            ),
+        ),
+    )
+)

@@ -1,0 +1,175 @@
+"""Names actions from a few labelled tubes, starting from what their names say."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from mmengine.dist import all_gather_object, get_dist_info
+from mmengine.logging import print_log
+from scipy.optimize import minimize_scalar
+from scipy.special import expit, log_softmax, softmax
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from radnet_mm.errors import InputError
+from radnet_mm.geometry.actors import Actor
+from radnet_mm.geometry.linking.timeline import clip_frames
+from radnet_mm.models.backbones.clip_encoder import trend
+from radnet_mm.models.stages.actor_view import boxes_in_world
+from radnet_mm.models.stages.linear_probe import fit_linear
+from radnet_mm.models.stages.shaken_examples import some_shaken, with_camera
+from radnet_mm.models.stages.stage import AnnotatedVideo, examples_of
+from radnet_mm.models.stages.text_classifier import TextClassifier
+from radnet_mm.models.stages.tube_recognizer import box_motion
+from radnet_mm.motion.estimator import EstimatorSettings
+from radnet_mm.registry import MODELS
+from radnet_mm.structures import Tube
+from radnet_mm.video import VideoSource
+
+#: The label of someone who does none of the actions.
+IDLE = -1
+
+# Of the blocks of `Evidence`, for which action it is and for whether there is one.
+_CLASS_WEIGHTS = (0.7, 0.7, 0.4, 0.5)
+_ACTING_WEIGHTS = (0.4, 0.4, 0.2, 0.3, 1.0)
+_ACTING_PENALTY = 0.2
+_MOST_TEXT_WEIGHT = 0.6
+
+
+class Evidence(NamedTuple):
+    """What the classifier knows of one clip."""
+
+    looks: np.ndarray  # The mean of the frames' tokens.
+    meaning: np.ndarray  # The embedding that is compared with phrases.
+    change: np.ndarray  # The trend of the frames' tokens.
+    motion: np.ndarray  # Of the boxes.
+    place: np.ndarray  # The actor's prominence, and how near the middle it is.
+    text: np.ndarray  # (classes,) logits of the names.
+
+
+#: Shows the training videos' people to a function as a test would, and yields its result and label.
+Watch = Callable[[Callable[[VideoSource, Actor], Evidence]], Iterable[tuple[Evidence, int]]]
+
+
+@MODELS.register_module()
+class FittedClassifier(TextClassifier):
+    """Two linear layers on X-CLIP's features: whether someone acts, and which action it is.
+
+    The names' own opinion is added, as far as it agrees with the labels. So with few examples it
+    starts from the `TextClassifier`, and names such as `class 1` do no harm.
+
+    Args:
+        classes, model, context, max_frames: As for `TextClassifier`.
+        channels: The width of the model's tokens, and that of its embeddings.
+        penalty: The L2 penalty.
+        max_examples: It is fitted to this many clips of true tubes at most, evenly spread.
+        shaken: The fraction of those that get synthetic shake and blur.
+        camera: Supplied by the finder.
+    """
+
+    text_weight: Tensor
+
+    def __init__(
+        self,
+        classes: Sequence[str] | None,
+        model: dict,
+        context: float = 1.15,
+        max_frames: int = 64,
+        channels: Sequence[int] = (768, 512),
+        penalty: float = 0.02,
+        max_examples: int = 2000,
+        shaken: float = 0.0,
+        camera: EstimatorSettings | None = None,
+    ) -> None:
+        super().__init__(classes, model, context, max_frames, background=0)
+        self.penalty, self.max_examples = penalty, max_examples
+        self.shaken, self.camera = shaken, camera
+        width = 2 * channels[0] + channels[1] + len(box_motion(np.ones((1, 4))))
+        self.action = nn.Linear(width, self.num_classes or 1)
+        self.acting = nn.Linear(width + 2, 2)
+        self.register_buffer('text_weight', torch.zeros(()))
+        self.requires_grad_(False)
+
+    def checked(self, classes: Sequence[str]) -> list[str]:
+        """The labels tell any names apart."""
+        return list(classes)
+
+    def forward(self, frames: VideoSource, actor: Actor) -> Actor:
+        scores = self.probabilities(frames, actor.tube, actor.prominence)
+        return actor._replace(scores=actor.scores.sum() * scores)
+
+    def probabilities(
+        self, video: VideoSource, tube: Tube | None = None, prominence: float = 1.0
+    ) -> np.ndarray:
+        whole = np.tile([0.0, 0, video.width, video.height], (video.num_frames, 1))
+        actor = Actor(tube or Tube(0, 0, whole), np.ones(1), prominence)
+        return self.judge(self.evidence(video, actor))
+
+    def judge(self, evidence: Evidence) -> np.ndarray:
+        """(classes,) probabilities. "None" has the rest."""
+        idle, acting = _apply(self.acting, evidence[:5])
+        logits = _apply(self.action, evidence[:4]) + float(self.text_weight) * evidence.text
+        return expit(acting - idle) * softmax(logits)
+
+    def evidence(self, video: VideoSource, actor: Actor) -> Evidence:
+        clip, size = self.encode(video, actor.tube), np.array([video.width, video.height])
+        tokens = clip.frames[0].cpu().numpy()
+        off_centre = np.abs(2 * actor.tube.boxes.reshape(-1, 2).mean(0) / size - 1).max()
+        return Evidence(
+            tokens.mean(0),
+            clip.video[0].cpu().numpy(),
+            trend(tokens),
+            box_motion(boxes_in_world(video, actor.tube)),
+            np.array([actor.prominence, off_centre]),
+            self.logits(clip)[:-1].cpu().numpy(),
+        )
+
+    def fit(self, videos: Sequence[AnnotatedVideo], watch: Watch | None = None) -> None:
+        """Learn from the true tubes, and from what the finder makes of their videos."""
+        length = min((clip_frames(self.max_frames, video.fps) for video, _ in videos), default=1)
+        examples = some_shaken(examples_of(videos, length, self.max_examples), self.shaken)
+        if not examples:
+            raise InputError('The training videos have no tubes to learn from')
+        print_log(f'Fitting {type(self).__name__} to {len(examples)} parts of tubes', 'current')
+        rank, processes = get_dist_info()
+        true = []
+        for example in tqdm(examples[rank::processes], unit='part', disable=None):
+            video, tube = with_camera(example, self.camera)
+            true.append((self.evidence(video, Actor(tube, np.ones(1))), tube.label))
+        found = list(watch(self.evidence)) if watch else []
+        self.fit_evidence(*(list(chain.from_iterable(all_gather_object(e))) for e in (true, found)))
+
+    def fit_evidence(
+        self, true: list[tuple[Evidence, int]], found: list[tuple[Evidence, int]]
+    ) -> None:
+        """Only what was `found` teaches who acts: true boxes would give themselves away."""
+        blocks, labels = _stacked([each for each in true + found if each[1] != IDLE])
+        if sum(block.shape[1] for block in blocks[:4]) != self.action.in_features:
+            widths = blocks[0].shape[1], blocks[1].shape[1]
+            raise InputError(f"For {self.model.address}, set the classifier's channels={widths}")
+        fit_linear(self.action, blocks[:4], _CLASS_WEIGHTS, labels, self.penalty)
+        self.text_weight.fill_(_trust_in(blocks[-1], labels))
+        # With nobody idle to learn from, everyone acts.
+        blocks, labels = _stacked(found if {IDLE} < {label for _, label in found} else true)
+        fit_linear(self.acting, blocks[:5], _ACTING_WEIGHTS, 1 * (labels != IDLE), _ACTING_PENALTY)
+
+
+def _stacked(examples: list[tuple[Evidence, int]]) -> tuple[list[np.ndarray], np.ndarray]:
+    evidence, labels = zip(*examples)
+    return [np.stack(block) for block in zip(*evidence)], np.array(labels)
+
+
+def _apply(layer: Any, blocks: Sequence[np.ndarray]) -> np.ndarray:
+    """Not the layer's own call, which autocast would round."""
+    return layer.weight.cpu().numpy() @ np.concatenate(blocks) + layer.bias.cpu().numpy()
+
+
+def _trust_in(logits: np.ndarray, labels: np.ndarray) -> float:
+    """The weight at which (N, classes) logits explain the (N,) labels best."""
+
+    def loss(weight: float) -> float:
+        return -log_softmax(weight * logits, 1)[np.arange(len(labels)), labels].mean()
+
+    return minimize_scalar(loss, bounds=(0, _MOST_TEXT_WEIGHT), method='bounded').x

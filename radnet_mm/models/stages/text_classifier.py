@@ -1,0 +1,129 @@
+"""Names actions that are given in words, with no training."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from radnet_mm.errors import InputError
+from radnet_mm.geometry.actors import Actor
+from radnet_mm.models.backbones.xclip import ClipFeatures
+from radnet_mm.models.scratch import Scratch
+from radnet_mm.models.stages.actor_view import actor_view
+from radnet_mm.models.stages.phrases import as_ongoing, as_words
+from radnet_mm.models.stages.stage import Stage
+from radnet_mm.registry import MODELS
+from radnet_mm.structures import Tube
+from radnet_mm.video import VideoSource
+
+MAX_CLASSES = 1000
+_NONE_BONUS = 0.3
+_TEMPLATES = ('{}', 'a person {}', 'a video of a person {}', 'someone is {}')
+_NONE = (
+    'a person',
+    'standing still',
+    'doing nothing',
+    'watching',
+    'a person doing something',
+    'waiting',
+)
+
+
+@MODELS.register_module()
+class TextClassifier(Stage):
+    """Compares each actor with the names of the classes, and with phrases that mean "none".
+
+    Args:
+        classes: Names or phrases. Underscores and capitals part words.
+        model: Config of an `XCLIP`.
+        context: A crop's side, in longer sides of the area that the actor covers.
+        max_frames: The length of the clips that it is given.
+        background: A score is multiplied by the actor's prominence to this power. Someone far
+            behind the others is mostly a bystander, whose crop shows their action.
+        templates: Each name is put in each of these, as it is and with its verb in -ing.
+        none: What people do who do none of the actions. Those that say a class's name are left out.
+    """
+
+    def __init__(
+        self,
+        classes: Sequence[str] | None,
+        model: dict,
+        context: float = 1.15,
+        max_frames: int = 64,
+        background: float = 0.5,
+        templates: Sequence[str] = _TEMPLATES,
+        none: Sequence[str] = _NONE,
+    ) -> None:
+        super().__init__()
+        if min(context, max_frames) < 1 or background < 0 or not templates:
+            raise InputError(
+                f'{type(self).__name__}: context and max_frames are 1 or more, background is 0 or '
+                'more, and there is at least one template'
+            )
+        self.classes = None if classes is None else self.checked(classes)
+        self.num_classes = len(classes or ())
+        self.model = MODELS.build(model)
+        self.context, self.max_frames, self.background = context, max_frames, background
+        self.templates, self.none = templates, none
+        self._phrases: dict[torch.device, Tensor] = Scratch()
+
+    def checked(self, classes: Sequence[str]) -> list[str]:
+        """Refuse names that words cannot tell apart."""
+        if isinstance(classes, str) or not 0 < len(classes) <= MAX_CLASSES:
+            raise InputError(f'The actions are a list of 1 to {MAX_CLASSES} phrases')
+        seen: dict[str, str] = {}
+        for name in classes:
+            if not isinstance(name, str) or not any(map(str.isalnum, name)):
+                raise InputError(f'The action {name!r} has no words')
+            if (words := as_words(name)) in seen:
+                raise InputError(f'The actions {seen[words]!r} and {name!r} are the same; drop one')
+            seen[words] = name
+        return list(classes)
+
+    def forward(self, frames: VideoSource, actor: Actor) -> Actor:
+        weight = actor.scores.sum() * actor.prominence**self.background
+        return actor._replace(scores=weight * self.probabilities(frames, actor.tube))
+
+    def probabilities(self, video: VideoSource, tube: Tube | None = None) -> np.ndarray:
+        """(classes,) for one clip: a tube, or else the whole picture. "None" has the rest."""
+        return self.logits(self.encode(video, tube)).softmax(0)[:-1].cpu().numpy()
+
+    def encode(self, video: VideoSource, tube: Tube | None = None) -> ClipFeatures:
+        """The features of one clip, from evenly spread frames."""
+        view = video if tube is None else actor_view(video, tube, self.context)
+        count, side = self.model.clip_shape
+        images = view.read(((np.arange(count) + 0.5) * view.num_frames / count).astype(int))
+        method = cv2.INTER_AREA if view.height > side else cv2.INTER_CUBIC
+        clip = np.stack([cv2.resize(each, (side, side), interpolation=method) for each in images])
+        return self.model(clip[None])
+
+    def logits(self, clip: ClipFeatures) -> Tensor:
+        """(classes + 1,) of one clip, with "none" last."""
+        (logits,) = self.model.compare(clip, self._embeddings())
+        named, unnamed = logits[: self.num_classes], logits[self.num_classes :]
+        return torch.cat([named, unnamed.logsumexp(0, keepdim=True) + _NONE_BONUS])
+
+    def _embeddings(self) -> Tensor:
+        """(classes + none, D), encoded once."""
+        if self.classes is None:
+            raise InputError(f'{type(self).__name__} was given no classes')
+        if self.model.device not in self._phrases:
+            forms = [(words, as_ongoing(words)) for words in map(as_words, self.classes)]
+            none = [
+                each for each in self.none if not any(f' {ing} ' in f' {each} ' for _, ing in forms)
+            ]
+            groups = [
+                [template.replace('{}', form) for form in pair for template in self.templates]
+                for pair in (*forms, *zip(none, none))
+            ]
+            phrases = list(dict.fromkeys(phrase for group in groups for phrase in group))
+            encoded: Any = dict(zip(phrases, self.model.encode_phrases(phrases)))
+            each = torch.stack([torch.stack([encoded[text] for text in group]) for group in groups])
+            # The prompt module expects a phrase's usual length.
+            lengths = each.norm(dim=2).mean(1, keepdim=True)
+            self._phrases[self.model.device] = lengths * normalize(normalize(each, dim=2).sum(1))
+        return self._phrases[self.model.device]

@@ -1,0 +1,170 @@
+"""Image detectors, close-ups, given boxes, and X-CLIP with phrases."""
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from mmengine.registry import DefaultScope
+
+from radnet_mm.errors import InputError
+from radnet_mm.models import XCLIP, MMDetDetector, TextClassifier, TransformersDetector
+from radnet_mm.models.people.looking import LookSettings
+from radnet_mm.models.stages.phrases import as_ongoing, as_words
+from radnet_mm.registry import MODELS
+from radnet_mm.video.in_memory import FramesInMemory
+from tests.footage import panning, texture
+from tests.pretrained import BrightDetector, save_processor
+
+NAMES = dict(id2label={0: 'cat', 1: 'Person'}, label2id={'cat': 0, 'Person': 1})
+NARROW = dict(d_model=32, encoder_ffn_dim=32, decoder_ffn_dim=32, num_queries=8)
+NARROW |= dict(encoder_layers=1, decoder_layers=1, **NAMES)
+
+
+def detr():
+    config = transformers.DetrConfig(backbone='resnet14t', use_pretrained_backbone=False, **NARROW)
+    return config, 'DetrImageProcessor'
+
+
+def fusable_detr():
+    config = transformers.DetrConfig(backbone='resnet26', use_pretrained_backbone=False, **NARROW)
+    return config, 'DetrImageProcessor'
+
+
+def rt_detr():
+    widths = dict(embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, out_indices=[2, 3, 4])
+    config = transformers.RTDetrConfig(
+        backbone_config=transformers.RTDetrResNetConfig(**widths),
+        encoder_in_channels=[8] * 3,
+        decoder_in_channels=[32] * 3,
+        encoder_hidden_dim=32,
+        **NARROW,
+    )
+    return config, 'RTDetrImageProcessor'
+
+
+@pytest.mark.parametrize('kind', [detr, fusable_detr, rt_detr])
+def test_a_detector_agrees_with_its_library(kind, tmp_path):
+    config, processor = kind()
+    model = transformers.AutoModelForObjectDetection.from_config(config).eval()
+    for name, tensor in model.state_dict().items():
+        if 'running_' in name or '.bn' in name:
+            tensor.uniform_(0.5, 1)
+        elif 'class' in name and name.endswith('bias'):
+            tensor.zero_()[1] = 1.5
+    model.save_pretrained(tmp_path)
+    save_processor(tmp_path, processor)
+    image = texture(96, 64)
+    stock = transformers.AutoImageProcessor.from_pretrained(tmp_path)
+    with torch.no_grad():
+        outputs = model(**stock(image, do_resize=False, return_tensors='pt'))
+    (wanted,) = stock.post_process_object_detection(outputs, 0.02, [(64, 96)])
+    boxes, scores = (wanted[key][wanted['labels'] == 1].numpy() for key in ('boxes', 'scores'))
+    assert len(boxes)
+    if kind is not rt_detr:  # DETR's loss weighs "no object" by a tenth.
+        scores = 1 / (1 + 10 * (1 / scores - 1))
+
+    (found,) = TransformersDetector(str(tmp_path), precision='float32')([image])
+    np.testing.assert_allclose(found, np.column_stack([boxes, scores]), atol=0.02)
+    (rounded,) = TransformersDetector(str(tmp_path), precision='bfloat16')([image])
+    np.testing.assert_allclose(rounded[:, 4].mean(), scores.mean(), atol=0.05)
+    with pytest.raises(InputError, match=r"no class 'dog'.*'cat', 'Person'"):
+        TransformersDetector(str(tmp_path), 'dog')([image])
+
+
+def test_an_mmdetection_model_gets_bgr_and_gives_its_people(tmp_path):
+    model = dict(
+        type='RetinaNet',
+        neck=None,
+        data_preprocessor=dict(type='DetDataPreprocessor', mean=[0] * 3, std=[255] * 3),
+        backbone=dict(type='ResNet', depth=18, base_channels=4, out_indices=(3,)),
+        bbox_head=dict(
+            type='RetinaHead',
+            num_classes=2,
+            in_channels=32,
+            stacked_convs=1,
+            feat_channels=8,
+            anchor_generator=dict(type='AnchorGenerator', scales=[1], ratios=[1.0], strides=[32]),
+        ),
+        test_cfg=dict(score_thr=0, nms=dict(type='nms', iou_threshold=0.5), max_per_img=20),
+    )
+    from mmdet.structures import DetDataSample
+    from mmengine.config import ConfigDict
+
+    with DefaultScope.overwrite_default_scope('mmdet'):
+        stock = MODELS.build(ConfigDict(model, _scope_='mmdet')).eval()
+    meta = dict(dataset_meta=dict(classes=['car', 'person']))
+    torch.save(dict(state_dict=stock.state_dict(), meta=meta), tmp_path / 'det.pth')
+    image = texture(96, 64)
+    sample = DetDataSample(metainfo=dict(img_shape=(64, 96), scale_factor=(1, 1)))
+    bgr = torch.from_numpy(image[..., ::-1].copy()).permute(2, 0, 1)
+    with torch.no_grad():
+        wanted = stock.test_step(dict(inputs=[bgr], data_samples=[sample]))[0].pred_instances
+    wanted = wanted[wanted.labels == 1]
+    (found,) = MMDetDetector(model, str(tmp_path / 'det.pth'))([image])
+    assert len(found)
+    np.testing.assert_allclose(found, torch.column_stack([wanted.bboxes, wanted.scores]), atol=1e-5)
+
+
+@pytest.mark.parametrize('width, height', [(1280, 720), (720, 1280)])
+def test_small_people_get_close_ups_and_everyone_counts_once(width, height):
+    boxes = np.array(
+        [[0, 0, 20, 50], [300, 200, 500, 700], [520, 400, 540, 450], [560, 410, 580, 460]]
+    )
+    frame = np.zeros((height, width, 3), np.uint8)
+    for x1, y1, x2, y2 in boxes:
+        frame[y1:y2, x1:x2] = 255
+    detector = BrightDetector(least=40)
+    found = LookSettings().people_in(frame, detector)
+    np.testing.assert_allclose(found[found[:, 0].argsort(), :4], boxes, atol=3)
+    assert (found[:, 4] > 0.9).all()
+    (rows, columns), *close_ups = detector.shown
+    assert columns / rows == pytest.approx(width / height, rel=0.03)
+    assert len(close_ups) == 2
+    assert (LookSettings(close_ups=0).people_in(frame, detector)[:, 4] > 0.9).sum() == 1
+
+
+@pytest.mark.parametrize(
+    'name, phrase',
+    [
+        ('ride_bike', 'riding bike'),
+        ('RopeClimbing', 'rope climbing'),
+        (' Sit  down', 'sitting down'),
+        ('swing', 'swinging'),
+        ('lie', 'lying'),
+        ('see', 'seeing'),
+        ('open', 'opening'),
+        ('a fall', 'a fall'),
+    ],
+)
+def test_names_become_phrases(name, phrase):
+    assert as_ongoing(as_words(name)) == phrase
+
+
+def test_xclip_agrees_with_its_library(xclip):
+    clip, phrases = panning(4, 32, 32)[None], ['walking', 'riding a bike']
+    ours = XCLIP(str(xclip), 'float32')
+    logits = ours.compare(ours(clip), ours.encode_phrases(phrases))
+    tokens = transformers.AutoTokenizer.from_pretrained(xclip)(
+        phrases, padding=True, return_tensors='pt'
+    )
+    pixels = (torch.from_numpy(clip).permute(0, 1, 4, 2, 3) / 255 - 0.5) / 0.25
+    stock = transformers.XCLIPModel.from_pretrained(xclip)
+    wanted = stock(tokens.input_ids, pixels, tokens.attention_mask).logits_per_video
+    torch.testing.assert_close(logits, wanted, atol=1e-4, rtol=0)
+    assert not ours.state_dict()
+
+
+def test_even_a_lone_phrase_leaves_room_for_none(xclip):
+    model, video = dict(type='XCLIP', address=str(xclip)), FramesInMemory(panning(9))
+    (alone,) = TextClassifier(['wave'], model).probabilities(video)
+    several = TextClassifier(['wave', 'sit'], model).probabilities(video)
+    assert 0 < several[0] < alone < 1
+    assert several.sum() < 1
+    for classes, fault in [
+        (['sit_down', 'Sit down'], 'are the same'),
+        (['sit', ' _'], 'has no words'),
+        ([], 'a list of 1 to'),
+        (['sit ' * 40], 'more than the 77 tokens'),
+    ]:
+        with pytest.raises(InputError, match=fault):
+            TextClassifier(classes, model).probabilities(video)
