@@ -39,14 +39,15 @@ demo: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# Three seeds for the baseline and the whole model, and one for each row between them.
+# Three seeds for the rows that are compared closely, and one for each of the others.
 ABLATION = $(patsubst %,ablation_r18_jhmdb_%.py,$(1))
+PAPER_ROWS = align align_refine fuse_concat fuse_avg fuse_weighted align_fuse full
 TRUNK = work_dirs/radnet_r18_jhmdb/iter_2400.pth
 ablation: $(INSTALLED)
 	test -f $(TRUNK) || $(BIN)/radnet-mm train radnet_r18_jhmdb.py --seed 0 --resume
-	$(BIN)/radnet-mm experiment $(call ABLATION,act full) --seeds 0 1 2 --one-seed \
-		$(call ABLATION,align align_refine fuse_concat fuse_avg fuse_weighted align_fuse) \
-		--shakes none mild strong --trunk $(TRUNK) --cfg-options train_cfg.max_iters=400 \
+	$(BIN)/radnet-mm experiment $(call ABLATION,act measured guided) --seeds 0 1 2 --one-seed \
+		$(call ABLATION,act_2 act_4 act_7 learned $(PAPER_ROWS)) \
+		--shakes none strong --trunk $(TRUNK) --cfg-options train_cfg.max_iters=400 \
 		--work-dir work_dirs/ablation $(ARGS)
 
 install: $(INSTALLED)

@@ -1,4 +1,4 @@
-"""Balloons over a landscape, filmed by a camera that pans and shakes.
+"""Balloons over a landscape, filmed by a camera that pans, and shakes hard.
 
 Colour, size and pattern are drawn without regard to class. Only the motion tells the classes apart.
 """
@@ -18,10 +18,10 @@ DIRECTIONS = {'rise': (0, -1), 'sink': (0, 1), 'left': (-1, 0), 'right': (1, 0),
 CLASSES = list(DIRECTIONS)
 
 _SIZE = np.array([256, 192])
-_MARGIN = 32  # Scenery beyond the frame, for the shake to reveal.
+_MARGIN = 48  # Scenery beyond the frame, for the shake to reveal.
 _NUM_FRAMES = 24
 _FPS = 12
-_SHAKE = 0.15
+_SHAKE = 0.67  # Of the picture with its margins, which makes it 'strong' without them.
 # In pixels, and pixels a frame.
 _RADII = (17, 26)
 _SPEEDS = (4.0, 5.0)
@@ -62,7 +62,7 @@ def _draw_balloon(image: np.ndarray, centre: np.ndarray, radius: float, colors: 
 def _flight_paths(
     rng: np.random.Generator, labels: list[int], radii: np.ndarray, pan: np.ndarray
 ) -> np.ndarray:
-    """(N, T, 2) centres in the steady frame, which stay in view and never hide each other."""
+    """(N, T, 2) centres in the steady frame, which stay in it and never hide each other."""
     times = np.arange(_NUM_FRAMES)[:, None] - (_NUM_FRAMES - 1) / 2
     directions = np.array([DIRECTIONS[CLASSES[label]] for label in labels])
     first, second = np.triu_indices(len(labels), 1)
@@ -82,6 +82,10 @@ def make_video(rng: np.random.Generator, labels: list[int]) -> tuple[list[np.nda
     colors = [[_color(rng, (0, 180), depth, 230) for depth in (230, 90, 230)] for _ in labels]
     stage = _SIZE + 2 * _MARGIN
     shake = Shake(_SHAKE, int(rng.integers(2**31)), *stage.tolist())
+    steady = np.concatenate([centres - radii[:, None, None], centres + radii[:, None, None]], -1)
+    boxes = (shake.boxes(steady, np.arange(_NUM_FRAMES)) - _MARGIN).clip(0, np.tile(_SIZE, 2))
+    if ((boxes[..., 2:] - boxes[..., :2]).min(axis=(1, 2)) < radii).any():
+        return make_video(rng, labels)  # The shake threw a balloon out of view.
     room = int(_MAX_PAN * _NUM_FRAMES)
     landscape = _landscape(rng, *(stage + 2 * room).tolist())
 
@@ -93,8 +97,6 @@ def make_video(rng: np.random.Generator, labels: list[int]) -> tuple[list[np.nda
             _draw_balloon(image, *balloon)
         frames.append(shake.frame(image, number)[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN])
 
-    steady = np.concatenate([centres - radii[:, None, None], centres + radii[:, None, None]], -1)
-    boxes = (shake.boxes(steady, np.arange(_NUM_FRAMES)) - _MARGIN).clip(0, np.tile(_SIZE, 2))
     tubes = [Tube(label, 0, tube) for label, tube in zip(labels, boxes.astype(np.float32))]
     width, height = _SIZE.tolist()
     return frames, VideoTubes(_NUM_FRAMES, tubes, width, height, _FPS)

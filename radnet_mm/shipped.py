@@ -56,7 +56,7 @@ def leave_classes_open(model: dict[str, Any]) -> None:
 def two_streams(flow: Mapping[str, Any], **rgb_backbone: Any) -> dict[str, Any]:
     """The `model` that joins a flow RADNet with its RGB twin, whose backbone differs as given."""
     backbone = dict(flow['backbone'], in_channels=3, **rgb_backbone)
-    shared = ('clip_len', 'frame_interval', 'input_size', 'linker', 'test_cfg')
+    shared = ('camera', 'clip_len', 'frame_interval', 'input_size', 'linker', 'test_cfg')
     return dict(
         _delete_=True,
         type='TwoStreamRADNet',

@@ -1,6 +1,6 @@
 """Alignment without refinement, and weighted fusion."""
 
-_base_ = '../compact/radnet_r18_jhmdb_shake.py'
+_base_ = '../_base_/ablation_r18.py'
 
 from radnet_mm.shipped import ablated  # noqa: E402
 

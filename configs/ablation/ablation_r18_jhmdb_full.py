@@ -1,3 +1,3 @@
-"""The whole RADNet."""
+"""The paper's whole RADNet."""
 
-_base_ = '../compact/radnet_r18_jhmdb_shake.py'
+_base_ = '../_base_/ablation_r18.py'

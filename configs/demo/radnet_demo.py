@@ -10,6 +10,7 @@ data = dict(
 
 model = dict(
     type='RADNet',
+    camera=dict(type='CameraEstimator'),
     clip_len=2,
     frame_interval=3,
     input_size=(128, 96),

@@ -30,7 +30,8 @@ from radnet_mm.engine.work_dir import (
 from radnet_mm.errors import InputError
 from radnet_mm.evaluation.functional.tube_tables import Table
 from radnet_mm.files import atomic_file, file_hash
-from radnet_mm.motion.shake import strength_value
+from radnet_mm.formats.shakes import read_shake
+from radnet_mm.motion.recorded import RecordedShake
 
 _TUBE_METRICS = ('frame_mAP@0.5', 'video_mAP@0.2', 'video_mAP@0.5', 'video_mAP@0.5:0.95')
 _FLAGS = {
@@ -115,7 +116,8 @@ class Trial:
             if kind == 'proposals' and shake != 'none':
                 raise InputError(f'--shakes: {name} is a proposal model, which takes no shake')
             if kind == 'tubes':
-                config.merge_options(cfg, {'data.test_shake': strength_value(shake)})
+                config.merge_options(cfg, {'data.test_shake': shake})
+            shake = _shake_name(shake)
             test = config.resolve_references(cfg)
             if held_out:
                 test.test_dataloader = test.val_dataloader
@@ -177,6 +179,13 @@ class Trial:
         cfg = config.QuickConfig(settings, cfg_text=' ', filename=f'{self.name}.py')
         cfg.experiment_name = f'{self.name}_{part}'  # MMEngine keeps loggers by name.
         return VideoRunner.from_cfg(cfg)
+
+
+def _shake_name(shake: str) -> str:
+    """A strength's own name, or a recorded path's name and the start of its hash."""
+    if isinstance(read_shake(shake), RecordedShake):
+        return f'{Path(shake).stem}-{_fingerprint(shake, Path())[:6]}'
+    return shake
 
 
 def _record(path: Path, text: str) -> None:

@@ -19,6 +19,7 @@ from torch.overrides import TorchFunctionMode
 from radnet_mm.engine.checkpoint import Description
 from radnet_mm.errors import InputError
 from radnet_mm.files import write_whole
+from radnet_mm.geometry.clip_cameras import reference_frame
 from radnet_mm.models import ClipPreprocessor, TubeDetector
 from radnet_mm.models.layout import Maps
 from radnet_mm.models.localizers import DAPs
@@ -96,6 +97,26 @@ class _ClipHead(nn.Module):
         return scores, _as_shares(tubelets, self.detector)
 
 
+class _GuidedClipHead(_ClipHead):
+    """The same, after (B or 1, K, 2, 3) matrices of the camera; see `models.guidance`."""
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        *maps, camera = inputs
+        clips = tuple(level.transpose(1, 2) for level in maps)
+        camera = camera.expand(maps[0].shape[0], *map(int, camera.shape[1:]))
+        scores, tubelets = self.detector.score_guided(clips, camera)
+        return scores, _as_shares(tubelets, self.detector)
+
+
+def _with_default(graph: bytes, name: str, value: np.ndarray) -> bytes:
+    """Make an input optional."""
+    model = onnx.load_from_string(graph)
+    (given,) = (each for each in model.graph.input if each.name == name)
+    given.type.tensor_type.shape.dim[0].dim_param = f'{name}s'
+    model.graph.initializer.append(onnx.numpy_helper.from_array(value, name))
+    return model.SerializeToString()
+
+
 def _as_shares(tubelets: Tensor, detector: TubeDetector) -> Tensor:
     return (tubelets / torch.tensor(detector.input_size * 2)).clamp(0, 1)
 
@@ -117,14 +138,30 @@ def _export_detector(model: TubeDetector, description: Description) -> _Export:
     names = [f'level{number}' for number in range(len(maps))]
     features = _trace(_FrameFeatures(plain), [frames], ['frames'], names)
     clips = [torch.stack([level] * model.clip_len, 1) for level in maps]
-    head = _trace(_ClipHead(plain), clips, names, ['scores', 'tubelets'])
+    still, outputs = (
+        np.tile(np.eye(2, 3, dtype=np.float32), (1, model.clip_len, 1, 1)),
+        ['scores', 'tubelets'],
+    )
+    if model.camera:
+        example = [*clips, torch.from_numpy(still.repeat(_TRACED_BATCH_SIZE, 0))]
+        head = _trace(_GuidedClipHead(plain), example, [*names, 'camera'], outputs)
+        head = _with_default(head, 'camera', still)
+    else:
+        head = _trace(_ClipHead(plain), clips, names, outputs)
     run_features, run_head = _runner(features), _runner(head)
 
     def difference(batch_size: int) -> float:
         pixels = rng.integers(0, 256, (batch_size, *shape), np.uint8)
         by_frame = [run_features(pixels[:, k]) for k in range(model.clip_len)]
-        found = run_head(*(np.stack(level, 1) for level in zip(*by_frame)))
-        scores, tubelets = model(torch.from_numpy(pixels).permute(0, 4, 1, 2, 3), mode='tensor')
+        levels = [np.stack(level, 1) for level in zip(*by_frame)]
+        features = model.frame_features(torch.from_numpy(pixels).permute(0, 4, 1, 2, 3))
+        if model.camera and batch_size > 1:
+            camera = still + rng.normal(0, 0.05, (batch_size, *still.shape[1:])).astype(np.float32)
+            camera[:, reference_frame(model.clip_len)] = np.eye(2, 3)
+            found = run_head(*levels, camera=camera)
+            scores, tubelets = model.score_guided(features, torch.from_numpy(camera))
+        else:
+            found, (scores, tubelets) = run_head(*levels), model.score_clips(features)
         return _largest_difference(found, [scores, _as_shares(tubelets, model)])
 
     facts = {key: getattr(model, key) for key in ('clip_len', 'frame_interval', 'input_size')}
@@ -203,10 +240,11 @@ def _trace(
 
 def _runner(graph: bytes) -> Callable[..., list[np.ndarray]]:
     options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3  # It would warn of an optional input.
     options.intra_op_num_threads = torch.get_num_threads()
     session = onnxruntime.InferenceSession(graph, options, providers=['CPUExecutionProvider'])
     names = [each.name for each in session.get_inputs()]
-    return lambda *arrays: session.run(None, dict(zip(names, arrays, strict=True)))
+    return lambda *arrays, **named: session.run(None, dict(zip(names, arrays, strict=True)) | named)
 
 
 def _largest_difference(found: Sequence[np.ndarray], wanted: Sequence[Tensor]) -> float:

@@ -20,7 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help='more configs, run with the first seed only',
     )
     parser.add_argument(
-        '--shakes', nargs='+', default=['none'], help='strengths to score at (default: none)'
+        '--shakes',
+        nargs='+',
+        default=['none'],
+        help='strengths or camera paths to score at (default: none)',
     )
     parser.add_argument(
         '--held-out',

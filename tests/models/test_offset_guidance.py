@@ -3,7 +3,6 @@ import torch
 
 from radnet_mm.errors import InputError
 from radnet_mm.models.batches import collate_clips
-from radnet_mm.models.task_modules.offset_motion import camera_motion
 from tests.models.test_training import random_samples
 from tests.models.tiny import tiny_radnet
 
@@ -15,11 +14,6 @@ def with_offsets(model, dx, dy):
         conv.weight.data.zero_()
         conv.bias.data[:18] = torch.tensor([dy * rows / 56, dx * columns / 72]).repeat(9)
     return model
-
-
-def test_camera_motion_is_each_cells_displacement():
-    zoom = torch.tensor([[2.0, 0, 1], [0, 1, -3]])[None, None]
-    assert camera_motion(zoom, (1, 2), (40, 10)).tolist() == [[[[[11, -3], [31, -3]]]]]
 
 
 def test_moved_anchors_move_the_boxes_of_their_frame():

@@ -89,6 +89,7 @@ def test_offsets_are_drawn_beside_the_added_shake(streams):
     video = next((folder / 'videos').glob('v6*'))
     offsets = clip_offsets(rgb, video, shake='strong')
     assert abs(offsets.known[0]).max() > 1 and not clip_offsets(rgb, video).known
+    assert offsets.measured[0].shape == offsets.known[0].shape
     assert (offsets.raw[-1] == offsets.refined[-1]).all()
     assert (offsets.raw[0] != offsets.refined[0]).any()
     out = ['--out', folder / 'offsets.png']

@@ -26,6 +26,8 @@ def join_streams(
     different = [key for key in _MUST_AGREE if getattr(rgb, key) != getattr(flow, key)]
     if rgb_about.classes != flow_about.classes:
         different.append('classes')
+    if rgb.camera != flow.camera:
+        different.append('camera')
     if not different and not torch.equal(
         *(each.get_buffer('head.anchors') for each in (rgb, flow))
     ):

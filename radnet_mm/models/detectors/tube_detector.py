@@ -120,7 +120,7 @@ class TubeDetector(TubeFinder):
             self._copies.clear()
             self._copies[state] = inference_copy(self, self.inference_dtype)
         fast = copy.copy(self._copies[state])  # A stream keeps the settings that it began with.
-        fast.linker, fast.decoding = self.linker, self.decoding
+        fast.camera, fast.linker, fast.decoding = self.camera, self.linker, self.decoding
         return fast
 
     def train(self, mode: bool = True) -> 'TubeDetector':

@@ -16,12 +16,3 @@ def offsets_as_motion(offsets: Sequence[Tensor], input_size: Sequence[int]) -> M
         dy, dx = level.unflatten(2, (-1, 2)).mean(2).unbind(2)
         motion.append(torch.stack([dx * (width / dx.shape[3]), dy * (height / dy.shape[2])], 4))
     return tuple(motion)
-
-
-def camera_motion(camera: Tensor, map_size: Sequence[int], input_size: Sequence[int]) -> Tensor:
-    """Return (B, K, H, W, 2): the pixels that (B, K, 2, 3) affine maps move each cell by."""
-    (rows, columns), (width, height) = map_size, input_size
-    x = (torch.arange(columns, device=camera.device) + 0.5) * (width / columns)
-    y = (torch.arange(rows, device=camera.device) + 0.5) * (height / rows)
-    by_x, by_y, shift = (camera - torch.eye(2, 3, device=camera.device))[:, :, None, None].unbind(5)
-    return by_x * x[:, None] + by_y * y[:, None, None] + shift
