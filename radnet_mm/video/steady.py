@@ -9,8 +9,8 @@ from radnet_mm.structures import CameraPath
 from radnet_mm.video.part import VideoPart
 from radnet_mm.video.source import VideoSource
 
-# A frame is worth this much more blur, in pixels at 320 x 240, for each frame that it is nearer.
-_NEARNESS = 1.0
+#: A frame may have this much more blur, in reference pixels, for each frame that it is nearer.
+NEARNESS = 1.0
 _REFERENCE_AREA = 320 * 240
 
 
@@ -35,21 +35,30 @@ def steady_poses(camera: CameraPath, start: int, end: int, pan_frames: float = 0
     return poses @ np.linalg.inv(np.tensordot(weights / weights.sum(1, keepdims=True), poses, 1))
 
 
+def centre_shifts(matrices: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """How far (T, 3, 3) steps move the middle of such frames, in (T, 2) pixels at 320 x 240."""
+    centre = np.array([size[0] / 2, size[1] / 2, 1])
+    moved = matrices @ centre
+    return (moved[:, :2] / moved[:, 2:] - centre[:2]) * (
+        _REFERENCE_AREA / (size[0] * size[1])
+    ) ** 0.5
+
+
+def frame_blur(shifts: np.ndarray, gaps: np.ndarray, start: int) -> np.ndarray:
+    """The camera's (T,) speed on the frames from `start`, from the T + 1 steps around them."""
+    is_known = 1 * (~gaps & (np.arange(start, start + len(gaps)) > 0))
+    return np.hypot(*(shifts[:-1] + shifts[1:]).T) / np.maximum(is_known[:-1] + is_known[1:], 1)
+
+
 def sharper_frames(video: VideoSource, numbers: np.ndarray, start: int, end: int) -> np.ndarray:
     """For (N,) rising frames, those nearby on which the camera moved least, within a range."""
     if not video.camera or not len(numbers):
         return numbers
-    centre = np.array([video.width / 2, video.height / 2, 1])
-    steps, gaps, _ = video.camera.steps(start, end + 1)
-    moved = steps @ centre
-    shifts = moved[:, :2] / moved[:, 2:] - centre[:2]
-    # The shutter is open between the step to a frame and the step from it. One may be unknown.
-    is_known = ~gaps & (np.arange(start, end + 1) > 0)
-    blur = np.hypot(*(shifts[:-1] + shifts[1:]).T) / np.maximum(1 * is_known[:-1] + is_known[1:], 1)
-    blur *= np.sqrt(_REFERENCE_AREA / (video.width * video.height))
+    steps = video.camera.steps(start, end + 1)
+    blur = frame_blur(centre_shifts(steps.matrices, (video.width, video.height)), steps.gaps, start)
     distances = np.abs(np.arange(start, end) - numbers[:, None])
     is_own = distances.argmin(0) == np.arange(len(numbers))[:, None]
-    return start + np.where(is_own, blur + _NEARNESS * distances, np.inf).argmin(1)
+    return start + np.where(is_own, blur + NEARNESS * distances, np.inf).argmin(1)
 
 
 class SteadyPart(VideoPart):

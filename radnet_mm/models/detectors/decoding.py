@@ -11,7 +11,7 @@ from radnet_mm.ops.nms import batched_tubelet_nms
 
 @dataclass(frozen=True)
 class DecodingSettings:
-    """ACT's thresholds.
+    """ACT's thresholds, and the choice of frames.
 
     Attributes:
         frame_detections: Whether to find and keep these, which only frame-mAP needs.
@@ -21,6 +21,7 @@ class DecodingSettings:
         frame_nms_threshold: NMS of those boxes, by frame and class.
         link_nms_threshold, max_to_link: NMS over all classes, and how many of its survivors the
             linker gets.
+        sharp_reach: With a camera, a blurred frame gives way to a sharp one this many frames away.
     """
 
     frame_detections: bool = True
@@ -31,6 +32,7 @@ class DecodingSettings:
     frame_nms_threshold: float = 0.3
     link_nms_threshold: float = 0.7
     max_to_link: int = 300
+    sharp_reach: int = 2
 
 
 class ClipResults(NamedTuple):

@@ -1,5 +1,6 @@
 """A tubelet detector at work on one video."""
 
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from radnet_mm.geometry.frame_detections import FrameDetections
 from radnet_mm.models.detectors.decoding import DecodingSettings, select_tubelets
 from radnet_mm.models.layout import Maps
 from radnet_mm.models.pipeline import Tubelets
+from radnet_mm.motion.sharp_frames import SharpFrames
 from radnet_mm.structures import CameraPath
 
 if TYPE_CHECKING:
@@ -41,6 +43,8 @@ class TubeletStream:
     ) -> None:
         self._model, self._settings = model, settings
         self._size, self._camera = (width, height), camera or CameraPath()
+        reach = settings.sharp_reach
+        self._sharp = SharpFrames(camera, self._size, reach) if camera and reach else None
         self._device = model.data_preprocessor.device
         source_size = torch.tensor([width, height] * 2 * model.clip_len, dtype=torch.float32)
         to_source = source_size / torch.tensor(model.input_size).repeat(2 * model.clip_len)
@@ -60,6 +64,13 @@ class TubeletStream:
                 f'The test pipeline gives frames of {inputs.shape[2]} x {inputs.shape[1]} pixels, '
                 f'but model.input_size is {self._model.input_size}. Resize to that.'
             )
+        if self._sharp and inputs.shape[3] == 3:
+            return self._advance(self._sharp.push(inputs))
+        return self._advance(inputs)
+
+    def _advance(self, frames: Sequence[np.ndarray] | np.ndarray) -> list[Future[Tubelets]]:
+        if not len(inputs := np.asarray(frames)):
+            return []
         self._wait_for_nms(leave=0 if self._model.on_cpu else 2)
         pixels = torch.from_numpy(inputs)
         if self._device.type == 'cuda':
@@ -78,8 +89,9 @@ class TubeletStream:
         return [self._detect(levels, has_picture)] if num_clips else []
 
     def finish(self) -> list[Future[Tubelets]]:
+        found = self._advance(self._sharp.finish()) if self._sharp else []
         if not 0 < self._num_frames < self._model.span:
-            return []
+            return found
         last_repeated = [min(frame, self._num_frames - 1) for frame in range(self._model.span)]
         levels = tuple(level[last_repeated] for level in self._recent)
         return [self._detect(levels, self._has_picture[last_repeated])]
