@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from radnet_mm.geometry.steady_fit import local_line_weights
 from radnet_mm.structures import CameraPath
 from radnet_mm.video.part import VideoPart
 from radnet_mm.video.source import VideoSource
@@ -12,27 +13,27 @@ from radnet_mm.video.source import VideoSource
 #: A frame may have this much more blur, in reference pixels, for each frame that it is nearer.
 NEARNESS = 1.0
 _REFERENCE_AREA = 320 * 240
+_PAN_FRAMES = 15
+_MAX_AREA_CHANGE = 9
 
 
-def steady_poses(camera: CameraPath, start: int, end: int, pan_frames: float = 0) -> np.ndarray:
+def steady_poses(camera: CameraPath, start: int, end: int, pans: bool) -> np.ndarray:
     """(T, 3, 3) maps from a steady camera's pixels to those of the frames from `start` to `end`.
 
     Args:
-        pan_frames: The steady camera follows motion that lasts longer than about this. With 0 it
-            stands still.
+        pans: Whether the steady camera follows slow motion, or stands still.
     """
     poses = np.array(camera.steps(start, end).matrices)
     poses[0] = np.eye(3)
     for frame in range(1, len(poses)):
         poses[frame] = poses[frame] @ poses[frame - 1]
-    if not pan_frames or len(poses) < 3:
-        return poses @ np.linalg.inv(poses.mean(0))
-    # A line is fitted around each frame, so that a pan goes on to both ends.
-    offsets = np.arange(len(poses)) - np.arange(len(poses))[:, None]
-    near = np.exp(-0.5 * (offsets / pan_frames) ** 2)
-    first, second = ((near * offsets**power).sum(1, keepdims=True) for power in (1, 2))
-    weights = near * (second - offsets * first)
-    return poses @ np.linalg.inv(np.tensordot(weights / weights.sum(1, keepdims=True), poses, 1))
+    frames = np.arange(len(poses))
+    weights = local_line_weights(frames, frames, _PAN_FRAMES) if pans else 1 / len(poses)
+    steady = np.tensordot(np.broadcast_to(weights, (len(poses),) * 2), poses, 1)
+    areas = np.linalg.det(steady) / np.linalg.det(poses)
+    if not (areas.min() > 1 / _MAX_AREA_CHANGE and areas.max() < _MAX_AREA_CHANGE):
+        return np.tile(np.eye(3), (len(poses), 1, 1))  # No steady view holds a spin or a rush.
+    return poses @ np.linalg.inv(steady)
 
 
 def centre_shifts(matrices: np.ndarray, size: tuple[int, int]) -> np.ndarray:

@@ -9,7 +9,6 @@ from radnet_mm.video.part import VideoPart
 from radnet_mm.video.steady import SteadyPart, steady_poses
 
 _MIN_CROP_SIDE = 16
-_PAN_FRAMES = 15
 
 
 def actor_view(video: VideoSource, tube: Tube, context: float) -> VideoPart:
@@ -23,7 +22,7 @@ def actor_view(video: VideoSource, tube: Tube, context: float) -> VideoPart:
     if not _camera_moves(video, tube):
         return VideoPart(video, tube.start, tube.end, _square(video, tube.boxes, context))
     assert video.camera
-    choices = [steady_poses(video.camera, tube.start, tube.end, pan) for pan in (0, _PAN_FRAMES)]
+    choices = [steady_poses(video.camera, tube.start, tube.end, pans) for pans in (False, True)]
     views = [(poses, carry_boxes(tube.boxes, np.linalg.inv(poses))) for poses in choices]
     poses, boxes = min(views, key=lambda view: np.ptp(view[1].reshape(-1, 2), axis=0).prod())
     return SteadyPart(video, tube.start, poses, _square(video, boxes, context))
@@ -34,7 +33,8 @@ def boxes_in_world(video: VideoSource, tube: Tube) -> np.ndarray:
     if not _camera_moves(video, tube):
         return tube.boxes
     assert video.camera
-    return carry_boxes(tube.boxes, np.linalg.inv(steady_poses(video.camera, tube.start, tube.end)))
+    poses = steady_poses(video.camera, tube.start, tube.end, pans=False)
+    return carry_boxes(tube.boxes, np.linalg.inv(poses))
 
 
 def _camera_moves(video: VideoSource, tube: Tube) -> bool:

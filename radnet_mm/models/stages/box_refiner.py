@@ -16,6 +16,8 @@ from tqdm import tqdm
 from radnet_mm.errors import InputError
 from radnet_mm.geometry.actors import Actor
 from radnet_mm.geometry.interpolation import interpolate_boxes
+from radnet_mm.geometry.overlaps import mean_iou
+from radnet_mm.geometry.steady_fit import fit_steadily
 from radnet_mm.hardware import autocast_for
 from radnet_mm.models.backbones.loading import load_all, tensors_in
 from radnet_mm.models.data_preprocessor import ClipPreprocessor
@@ -25,7 +27,7 @@ from radnet_mm.models.stages.stage import AnnotatedVideo, Example, Stage, exampl
 from radnet_mm.registry import MODELS
 from radnet_mm.structures import Tube
 from radnet_mm.video import VideoSource
-from radnet_mm.video.steady import sharper_frames
+from radnet_mm.video.steady import sharper_frames, steady_poses
 
 # In box widths and heights. A detector errs twice as much sideways, so the window is wider.
 _WINDOW = np.array([1.7, 1.4])
@@ -34,6 +36,7 @@ _MAX_TRAINING_ERROR = 0.35
 _MIN_SIDE_PIXELS = 4
 _OUTSIDE_COLOUR = (124, 116, 104)
 _CROPS_AT_ONCE = 16
+_SECOND_LOOK_IOU = 0.8
 # The training crops are shared equally among parts of tubes.
 _PART_FRAMES, _MAX_PARTS = 64, 5000
 
@@ -84,16 +87,35 @@ class BoxRefiner(Stage):
     @torch.no_grad()
     def refine(self, video: VideoSource, tube: Tube) -> Tube:
         """Return the tube with better boxes, inside the frame."""
-        last = len(tube.boxes) - 1
-        keys = np.linspace(0, last, math.ceil(last / self.interval) + 1).round().astype(int)
-        keys = sharper_frames(video, tube.start + keys, tube.start, tube.end) - tube.start
-        windows = _windows(tube.boxes[keys])
-        crops = self._crops(video, tube.start + keys, windows)
+        frames, size = np.arange(len(tube.boxes)), (video.width, video.height)
+        looks = np.linspace(0, frames[-1], math.ceil(frames[-1] / self.interval) + 1)
+        looks = looks.round().astype(int)
+        if not video.camera:
+            corrections = self._look(video, tube, looks) - tube.boxes[looks]
+            return _inside(tube, tube.boxes + interpolate_boxes(looks, corrections, frames), size)
+
+        poses, spread = (
+            steady_poses(video.camera, tube.start, tube.end, pans=True),
+            0.6 * self.interval,
+        )
+        first = sharper_frames(video, tube.start + looks, tube.start, tube.end) - tube.start
+        seen = self._look(video, tube, first)
+        better = _inside(tube, fit_steadily(first, seen, poses, size, spread), size)
+        fit = mean_iou(tube.boxes, 0, better.boxes, 0, len(frames), 0.0)
+        if fit >= _SECOND_LOOK_IOU:
+            return better
+        # The actor was far from the middle of its crops, where the head is at its best.
+        between = np.unique((looks[:-1] + looks[1:]) // 2) if len(looks) > 1 else looks
+        second = sharper_frames(video, tube.start + between, tube.start, tube.end) - tube.start
+        seen = self._look(video, better, second)
+        return _inside(tube, fit_steadily(second, seen, poses, size, spread), size)
+
+    def _look(self, video: VideoSource, tube: Tube, frames: np.ndarray) -> np.ndarray:
+        """The actor's (N, 4) boxes on (N,) of the tube's frames, counted from its start."""
+        windows = _windows(tube.boxes[frames])
+        crops = self._crops(video, tube.start + frames, windows)
         shares = torch.cat([self.head(self._maps(some)) for some in crops]).cpu().numpy()
-        corrections = _corners(windows) + shares * _sides(windows) - tube.boxes[keys]
-        boxes = tube.boxes + interpolate_boxes(keys, corrections, np.arange(last + 1))
-        boxes = np.sort(boxes.reshape(-1, 2, 2), axis=1).clip(0, [video.width, video.height])
-        return replace(tube, boxes=boxes.reshape(-1, 4).astype(np.float32))
+        return _corners(windows) + shares * _sides(windows)
 
     def fit(self, videos: Sequence[AnnotatedVideo]) -> None:
         examples = examples_of(videos, _PART_FRAMES, _MAX_PARTS)
@@ -149,6 +171,11 @@ class BoxRefiner(Stage):
         pixels = torch.from_numpy(np.stack(crops)).to(self.preprocessor.device)
         images = self.preprocessor.normalize(pixels.permute(0, 3, 1, 2)[:, :, None])[:, :, 0]
         return next(tensors_in(self.backbone(images))).float()
+
+
+def _inside(tube: Tube, boxes: np.ndarray, size: tuple[int, int]) -> Tube:
+    boxes = np.sort(boxes.reshape(-1, 2, 2), axis=1).clip(0, size)
+    return replace(tube, boxes=boxes.reshape(-1, 4).astype(np.float32))
 
 
 def _corners(boxes: np.ndarray) -> np.ndarray:
