@@ -184,7 +184,7 @@ def test_the_loss_of_a_shifted_frame_is_that_of_a_still_one():
     camera = torch.eye(2, 3).repeat(1, 2, 1, 1)
     camera[0, 1, 0, 2] = 0.25
     moved = boxes + torch.tensor([[0.0] * 4, [16, 0, 16, 0]])
-    label, clips = torch.zeros(1, 1, dtype=torch.long), torch.zeros(1)
+    label, clips = torch.zeros(1, 1, dtype=torch.long), torch.zeros(1, 3, 2, 64, 64)
     expected = model.loss(clips, TubeletBatch(boxes, label))
     torch.testing.assert_close(model.loss(clips, TubeletBatch(moved, label, camera)), expected)
     assert model.loss(clips, TubeletBatch(moved, label))['loss_bbox'] != expected['loss_bbox']
