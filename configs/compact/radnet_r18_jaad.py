@@ -7,7 +7,7 @@ _base_ = [
     '../_base_/default_runtime.py',
 ]
 
-model = dict(head=dict(num_classes=2), linker=dict(trim=True))
+model = dict(head=dict(num_classes=2), linker=dict(type='ActorLinker', trim=True, min_length=15))
 data = dict(
     ann_file='{{$RADNET_DATA:data}}/jaad/jaad.json',
     videos='{{$RADNET_DATA:data}}/jaad/videos',

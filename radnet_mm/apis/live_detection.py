@@ -262,7 +262,8 @@ class LiveDetection:
         if connection is None:
             return []
         ended = connection.pipeline.finish().tubes[connection.num_ended :]
-        return [self._step(connection, ended, self._events.push(self._wanted(ended), [], 0))]
+        changes = self._events.push(self._wanted(ended), [], len(connection.numbers))
+        return [self._step(connection, ended, changes)]
 
     def _step(self, connection: _Connection, ended: list[Tube], changes: list[Change]) -> Step:
         # The last picture stands for as many of the source's frames as the one before it did.

@@ -211,13 +211,14 @@ class RADNetInferencer(BaseInferencer):
             classes, pred_score_thr, fps: See `detect`.
             render: An MP4 to write at the end, of the frames that the model saw and their tubes.
             max_waiting: The most frames that may wait for the model: by default 8, or with
-                stages, which work in bursts, 64.
+                stages or a person detector, which work in bursts, 64.
             reconnect: For how many seconds a camera or a stream that was cut is tried again.
         """
         labels = self.labels_of(classes)
         check_rate(fps)
         if max_waiting is None:
-            max_waiting = WINDOW_FRAMES if self.model.stages.enabled else _WAITING_FRAMES
+            in_bursts = self.model.stages.enabled or isinstance(self.model, PersonFinder)
+            max_waiting = WINDOW_FRAMES if in_bursts else _WAITING_FRAMES
         self._set_threshold(pred_score_thr)
         # A model's first clip takes far longer than the rest; no real frame should wait for it.
         (batch,) = self.preprocess([opened(np.zeros((1, 64, 64, 3), np.uint8), self._training_fps)])

@@ -60,6 +60,26 @@ def test_who_walks_sits_and_waves_has_three_tubes_and_who_idles_has_none(fitted)
     assert said.index('walk (') < said.index('sit (') < said.index('wave (')
 
 
+def test_live_tells_each_change_of_action_and_shows_the_idle_person_too(fitted):
+    frames = acted(STORY, ['idle'] * len(STORY))[0]
+    live = RADNetInferencer(weights=fitted / 'iter_1.pth').live(frames, fps=30)
+    told, seen = [], {}
+    for step in live.steps():
+        told += [(event.kind, event.label, step.frame) for event in step.events]
+        seen[step.frame] = live.current()
+    assert [each[:2] for each in told] == [(k, name) for name in CLASSES for k in ('start', 'end')]
+    assert told[0][2] < 100 and told[2][2] < 240
+    acting, idle = sorted(seen[99], key=lambda person: person.box[0])
+    assert (list(acting.actions), idle.actions) == (['walk'], {}) and acting.frame >= 92
+
+
+def test_following_people_live_needs_no_classifier(xclip):
+    live = follower(xclip).live(acted(['walk'] * 60 + [None] * 90)[0], fps=30)
+    told = [(event.kind, step.frame) for step in live.steps() for event in step.events]
+    (start, started), (end, ended) = told
+    assert (start, end) == ('start', 'end') and started < 30 and ended < 110
+
+
 def test_mim_test_scores_it_as_the_inferencer_runs_it(fitted):
     options = tiny_options(fitted / 'xclip', 'FittedClassifier')
     said = run_command('test', 'own.py', 'iter_1.pth', '--out=tested.json', *options, cwd=fitted)

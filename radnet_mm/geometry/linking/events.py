@@ -9,7 +9,7 @@ from radnet_mm.structures import Tube
 
 #: An action that has started goes on until its tube scores less than this part of the threshold.
 LASTING_FRACTION = 0.5
-# A linker holds a weak tube back long after its last frame. Its action is over after this many.
+# A linker holds on to a weak tube or a lost actor. The action is over after this many frames.
 _PATIENCE_FRAMES = 48
 _SAME_IOU = 0.5
 # A tube whose action is over may still gain this many frames, and be no new action.
@@ -54,14 +54,14 @@ class ActionEvents:
             else:
                 action = _Action(tube)
             has_ended, score = index < len(ended), tube.score or 0
-            is_new = action.number is None and (
-                not action.told_to or tube.end > action.told_to + _SETTLING_FRAMES
-            )
+            is_stale = tube.end < now - _PATIENCE_FRAMES
+            has_resumed = tube.end > action.told_to + _SETTLING_FRAMES and not is_stale
+            is_new = action.number is None and (has_resumed or not action.told_to)
             if is_new and score >= self._threshold:
                 action.number = self._count = self._count + 1
                 changes.append(Change('start', self._count, action.untold))
             is_faint = score < LASTING_FRACTION * self._threshold
-            if has_ended or is_faint or tube.end < now - _PATIENCE_FRAMES:
+            if has_ended or is_faint or is_stale:
                 changes += _end(action)
             if not has_ended and (action.number or action.told_to):
                 self._actions.append(action)
