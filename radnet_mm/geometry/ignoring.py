@@ -49,7 +49,7 @@ def as_ignored(people: Sequence[Tube], labelled: Sequence[Tube]) -> list[Tube]:
     ignored = []
     for person in people:
         unlabelled = np.ones(len(person.boxes), bool)
-        for index in np.flatnonzero((starts < person.end) & (ends > person.start)):
+        for index in np.flatnonzero((starts < person.end) & (ends > person.start)).tolist():
             tube = labelled[index]
             start, end = max(tube.start, person.start), min(tube.end, person.end)
             rows = person.boxes, start - person.start, tube.boxes, start - tube.start

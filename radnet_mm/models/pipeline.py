@@ -85,7 +85,7 @@ class TubePipeline:
         self._finder = model.start(width, height, not self._stages, **facts)
         settings, num_classes = self._linking()
         video = num_classes, model.span, fps, self.camera
-        self._linker = (
+        self._linker: Any = (
             WindowLinker(settings, self._stages.actor_iou, *video)
             if self._stages
             else settings.start(*video)

@@ -44,7 +44,7 @@ def sound_writer(
         def write_until(seconds: float) -> None:
             nonlocal written
             while written < seconds and (frame := next(frames, None)) is not None:
-                written = frame.time + frame.samples / _RATE
+                written = (frame.time or 0) + frame.samples / _RATE
                 container.mux(stream.encode(frame))
 
         yield write_until
