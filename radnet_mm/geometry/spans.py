@@ -7,6 +7,7 @@ import numpy as np
 from radnet_mm.geometry.jit import kernel
 
 _NEGLIGIBLE = -20.0
+_MARGIN_IN_SPANS, _BLOCK_IN_MARGINS = 3, 20
 
 
 def level_of(lengths: np.ndarray, window: int) -> np.ndarray:
@@ -68,7 +69,16 @@ def cover_spans(
     rows = np.argsort(times[:, 0], kind='stable')
     starts, ends = np.ascontiguousarray(times[rows].T, np.float64)
     chances = probabilities[rows].astype(np.float64)
-    gains = _cover(starts, ends, chances, min_gain) if len(rows) else chances
+    gains = np.zeros(len(rows))
+    # One queue for hours of video would outgrow the cache, and far spans hardly matter.
+    margin = _MARGIN_IN_SPANS * (ends - starts).max(initial=0)
+    first = 0
+    while first < len(rows):
+        stop = starts.searchsorted(starts[first] + _BLOCK_IN_MARGINS * margin)
+        low, high = starts.searchsorted([starts[first] - margin, starts[stop - 1] + margin])
+        block = _cover(starts[low:high], ends[low:high], chances[low:high], min_gain)
+        gains[first:stop] = block[first - low : stop - low]
+        first = stop
     kept = np.argsort(-gains, kind='stable')[: np.count_nonzero(gains)]
     return rows[kept], gains[kept]
 

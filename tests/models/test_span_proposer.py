@@ -48,6 +48,16 @@ def test_each_ranked_span_adds_the_most_expected_recall():
     assert ((passed - covered).clip(0) @ chances).max() < 0.01
 
 
+def test_a_long_video_is_ranked_in_blocks_as_it_would_be_whole():
+    rng = np.random.default_rng(0)
+    starts = np.sort(rng.uniform(0, 3000, 6000))
+    times, chances = np.c_[starts, starts + rng.uniform(1, 10, 6000)], rng.random(6000) ** 4
+    # One span that lasts all of it makes one block.
+    whole = cover_spans(np.r_[times, [[0, 3000]]], np.r_[chances, 0], 0.01)
+    for ours, wanted in zip(cover_spans(times, chances, 0.01), whole):
+        np.testing.assert_allclose(ours, wanted)
+
+
 def test_comparisons_are_the_cosines_of_plain_means():
     steps = torch.randn(1, 20, 5)
     found = (compare_spans(steps, torch.tensor([3]), torch.tensor([13]))[0, 0] + 1) / 2
