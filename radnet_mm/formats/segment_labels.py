@@ -50,7 +50,7 @@ def read_segment_labels(
 
     Args:
         videos: The folder that gives the videos' names and durations.
-        fps: Label Studio's `frameRate`, and the rate of videos that have none.
+        fps: Label Studio's `frameRate`; for other labels, the rate of videos that have none.
         dropped: Classes to leave out.
 
     Example:
@@ -59,12 +59,14 @@ def read_segment_labels(
     """
     if fps is not None and not 0 < fps <= MAX_FPS:
         raise InputError('--fps must be positive')
-    catalog = VideoCatalog(Path(videos) if videos else None, None, fps)
+    kinds = {path: segment_format(path) for path in map(Path, paths)}
+    video_fps = None if 'timelines' in kinds.values() else fps
+    catalog = VideoCatalog(Path(videos) if videos else None, None, video_fps)
     segments: dict[str, list[NamedSegment]] = {}
     durations: dict[str, float | None] = {}
     subsets: dict[str, str] = {}
     with taking_notes():
-        parts = {path: _read(path, catalog, fps) for path in map(Path, paths)}
+        parts = {path: _read(path, kind, catalog, fps) for path, kind in kinds.items()}
         for path, part in parts.items():
             names = {each: catalog.find(each, f'v_{each}') or each for each in part.videos}
             for given, name in names.items():
@@ -102,8 +104,7 @@ def split_segments(
     return replace(labels, splits=split_labels(labels.as_tubes(), test_share, seed, out).splits)
 
 
-def _read(path: Path, catalog: VideoCatalog, fps: float | None) -> SegmentSet:
-    kind = segment_format(path)
+def _read(path: Path, kind: str | None, catalog: VideoCatalog, fps: float | None) -> SegmentSet:
     if kind == 'sheet':
         return read_sheet(path, catalog)
     if kind == 'timelines':

@@ -11,7 +11,7 @@ from radnet_mm.formats.reading import located
 from radnet_mm.formats.splits import by_split, split_named
 from radnet_mm.formats.text_tables import BOX_COLUMNS, Numbers, header_places, read_rows
 from radnet_mm.formats.video_catalog import VideoCatalog
-from radnet_mm.structures.segments import NamedSegment, SegmentSet
+from radnet_mm.structures.segments import UNNAMED, NamedSegment, SegmentSet
 
 _SAMPLE_ROWS = 50
 _COLUMNS = ('video', 'start', 'end', 'class', 'split')
@@ -20,6 +20,7 @@ _CLOCK = re.compile(r'(?:(\d{1,4}):)?(\d{1,6}):([0-5]?\d(?:[.,]\d+)?)')
 _UNIT = re.compile(
     r'(?:(?<=[\W_])|(?<=start)|(?<=end))(frame|ms|millisecond|min|minute|s|sec|second)s?\W*$'
 )
+_TOTAL = re.compile(r'(grand )?(total|sum)s?:?', re.IGNORECASE)
 _SECONDS_IN = {'ms': 0.001, 'millisecond': 0.001, 'min': 60, 'minute': 60}
 
 
@@ -43,6 +44,9 @@ def read_sheet(path: Path, catalog: VideoCatalog) -> SegmentSet:
         numbers = Numbers()
         for line, cells in rows[first:]:
             row = {name: ''.join(cells[place : place + 1]) for name, place in places.items()}
+            if _TOTAL.fullmatch(row['video']) and not row.get('class'):
+                note('A row of totals was passed over', f'line {line}')
+                continue
             with located(f'line {line}'):
                 name = catalog.name_for(row['video']) if row['video'] else ''
             try:
@@ -145,4 +149,6 @@ def _segments(
         raise InputError(f'a segment from {start:g} to {end:g} s must start from 0, and end later')
     if start >= (duration := catalog.duration(name) or MAX_SECONDS):
         raise InputError(f'it starts at {start:g} s, but {name!r} ends at {duration:g} s')
-    return [(start, end, row.get('class', ''))]
+    if not (label := ' '.join(row.get('class', '').split())):
+        note(f'Segments with no label are called {UNNAMED!r}', f'line {line}')
+    return [(start, end, label)]

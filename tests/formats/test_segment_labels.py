@@ -40,7 +40,8 @@ def videos():
         'Video\tFrom\tTo\tLabel\na\t0:01.5\t1:02\thigh jump\na\t00:01:10\t0:01:11,25\trun\n'
         'b\t0\t2 s\trun',
         'video,start_ms,duration_ms,label\na,1500,60500,high jump\na,70000,1250,run\nb,0,2000,run',
-        'recording,start,end,behaviour\na,1.5,62,high jump\na,70,71.25,run\nb,0,2,run',
+        'recording,start,end,behaviour\na,1.5,62,high\xa0jump\na,70,71.25,run\nb,0,2,run\n'
+        'Total,71.5,135.25,',
     ],
 )
 def test_a_spreadsheet_reads_the_same_however_it_is_saved(text):
