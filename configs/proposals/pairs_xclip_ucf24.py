@@ -7,6 +7,18 @@ _base_ = [
     '../_base_/proposal_runtime.py',
 ]
 
+# For `propose --actions`. It learns the names of the labelled segments.
+model = dict(
+    classifier=dict(
+        type='FittedClassifier',
+        classes=None,
+        model=dict(
+            type='XCLIP',
+            address='hf://microsoft/xclip-base-patch32@a2e27a78a2b5d802e894b8a1ef14f3a8ce490963',
+        ),
+        max_examples=1000,
+    )
+)
 data = dict(
     ann_file='{{$RADNET_DATA:data}}/ucf24/pyannot.pkl',
     videos='{{$RADNET_DATA:data}}/ucf24/videos',

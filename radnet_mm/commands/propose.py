@@ -1,7 +1,9 @@
 """Rank the parts of long videos that probably hold an action."""
 
 import argparse
+import re
 from pathlib import Path
+from typing import Any
 
 from radnet_mm.commands import _checkpoints
 from radnet_mm.commands._runs import importing_stack, parse_options
@@ -31,7 +33,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--seconds-per-row', type=float, help='the rate of feature files')
     parser.add_argument('--encoder-weights', help="a copy of the visual encoder's weights")
     parser.add_argument('--device', help='(default: a GPU if there is one)')
-    labels = parser.add_argument_group(f'labels (for the best {_LABELLED_BY_DEFAULT}, or --top)')
+    group = parser.add_argument_group(f'labels (for the best {_LABELLED_BY_DEFAULT}, or --top)')
+    labels = group.add_mutually_exclusive_group()
+    labels.add_argument(
+        '--actions',
+        nargs='*',
+        metavar='TEXT',
+        help="name the segments: alone, as --checkpoint's training labels did; by these phrases; "
+        "or by another checkpoint's fitted classifier",
+    )
     labels.add_argument(
         '--recognizer',
         nargs=3,
@@ -41,7 +51,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from radnet_mm.formats.class_names import read_class_names
     from radnet_mm.jobs.selection import select_videos_or_features
     from radnet_mm.video.batch import Batch
 
@@ -49,44 +58,66 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f'--top is {args.top}; keep at least 1')
     paths, features = select_videos_or_features(args.inputs)
     check_outputs([args.out], [*paths.values(), args.checkpoint, *(args.recognizer or ())])
-    for flag in ('recognizer', 'clips'):
-        if features and getattr(args, flag):
+    for flag in ('actions', 'recognizer', 'clips'):
+        if features and getattr(args, flag) is not None:
             raise InputError(f'--{flag} needs the videos themselves, not their features')
     if args.clips:
         refuse_writing_among(args.clips, args.inputs)
 
     with importing_stack():
         from radnet_mm.apis import ProposalInferencer
-        from radnet_mm.apis.segment_labeler import SegmentLabeler
         from radnet_mm.hardware import keep_freed_memory
         from radnet_mm.jobs.proposals import propose_for_videos
 
         keep_freed_memory()
         _checkpoints.import_user_modules(args.imports)
-        key = _checkpoints.model_key(args), [*map(_checkpoints.content_key, args.recognizer or ())]
         inferencer = ProposalInferencer(
             weights=args.checkpoint,
             device=args.device,
             cfg_options=parse_options(args.cfg_options),
             encoder_weights=args.encoder_weights,
         )
-    labeler, top = None, args.top
-    if args.recognizer:
-        config, checkpoint, names = args.recognizer
-        classes = list(read_class_names(names, 0).values())
-        labeler = SegmentLabeler(config, checkpoint, classes, args.device)
-        top = top or _LABELLED_BY_DEFAULT
+    labeler, labeler_key = _labeler(args)
     batch, outputs = Batch(paths, args.shard), (args.out, args.timeline)
     propose_for_videos(
         batch,
         inferencer,
-        key,
+        (_checkpoints.model_key(args), labeler_key),
         *outputs,
         features,
         args.seconds_per_row,
-        top,
+        args.top or (labeler and _LABELLED_BY_DEFAULT),
         args.min_score,
         labeler,
         args.clips,
+        keep_strong=args.actions is not None and not args.top,
     )
     return report(batch, *outputs, args.clips)
+
+
+def _labeler(args: argparse.Namespace) -> tuple[Any, list]:
+    """What names the segments, if anything does, and data that changes whenever that does."""
+    from radnet_mm.apis.segment_labeler import ActionLabeler, SegmentLabeler
+    from radnet_mm.formats.class_names import read_class_names
+
+    if args.recognizer:
+        config, checkpoint, names = args.recognizer
+        classes = list(read_class_names(names, 0).values())
+        key = list(map(_checkpoints.content_key, args.recognizer))
+        return SegmentLabeler(config, checkpoint, classes, args.device), key
+    if args.actions is None:
+        return None, []
+    if fitted := _classifier_file(args):
+        key = [_checkpoints.content_key(fitted)]
+        return ActionLabeler.from_checkpoint(fitted, args.device), key
+    return ActionLabeler.from_phrases(args.actions, args.device), args.actions
+
+
+def _classifier_file(args: argparse.Namespace) -> str | None:
+    """The checkpoint that `--actions` means, unless it gives phrases."""
+    first, *others = args.actions or [args.checkpoint]
+    if not args.actions or (not others and re.search(r'://|\.(pth|safetensors)$', first)):
+        return first
+    if files := [each for each in args.actions if '.' in each and Path(each[:255]).is_file()]:
+        raise InputError(f'--actions took the file {files[0]} for a phrase; name videos first')
+    return None

@@ -21,10 +21,11 @@ from radnet_mm.formats.segment_readers import read_segments
 from radnet_mm.geometry.segments import segment_iou, window_starts
 from radnet_mm.geometry.spans import level_shares
 from radnet_mm.registry import DATASETS
-from radnet_mm.structures import VideoTubes
+from radnet_mm.structures import Tube, VideoTubes
 from radnet_mm.structures.segments import VideoSegments
-from radnet_mm.video import locate_videos, open_video
+from radnet_mm.video import VideoSource, locate_videos, open_video
 from radnet_mm.video.provenance import is_stale
+from radnet_mm.video.timing import ASSUMED_FPS
 
 _FAULTS_SHOWN = 10
 
@@ -69,6 +70,8 @@ class ProposalDataset(BaseActionDataset):
             annotated duration over its rows.
         clips: Fields of `ClipSettings`.
         fps: The frame rate of tube annotations that state none.
+        videos: The folder of the videos that the features are of, for `footage`.
+        metainfo: Its `classes`, by default the annotations', number the labels of `footage`.
         held_out, held_out_seed, subset, skip_missing, source: As in `TubeDataset`.
     """
 
@@ -89,6 +92,8 @@ class ProposalDataset(BaseActionDataset):
         subset: str = 'train',
         skip_missing: bool = False,
         source: str | None = None,
+        videos: str | None = None,
+        metainfo: dict | None = None,
         indices: int | Sequence[int] | None = None,
         lazy_init: bool = False,
     ) -> None:
@@ -102,7 +107,8 @@ class ProposalDataset(BaseActionDataset):
             if not is_valid:
                 raise InputError(f'ProposalDataset: {rule}')
         self._place = Path(str(place))
-        for path in (Path(ann_file), self._place):
+        # The classes are asked for before any features are extracted.
+        for path in (Path(ann_file), self._place)[: 1 if lazy_init else 2]:
             if not path.exists():
                 raise InputError(f'{path.absolute()} does not exist. {where_to_get(source)}')
         self._clips = ClipSettings(**clips) if clips else None
@@ -119,7 +125,9 @@ class ProposalDataset(BaseActionDataset):
         )
         # These travel in checkpoints, so that `propose` treats new videos alike.
         self._metainfo.update(clips=clips, features=record and asdict(record))
-        self.window, self.split, self.bin_edges, self.fps = window, split, bin_edges, fps
+        self._labels, self._footage = read_segments(ann_file, fps), videos
+        self._metainfo['classes'] = list((metainfo or {}).get('classes', self._labels.classes))
+        self.window, self.split, self.bin_edges = window, split, bin_edges
         self.held_out, self.held_out_seed, self.subset = held_out, held_out_seed, subset
         self.skip_missing, self.source = skip_missing, source
         self.videos: list[LongVideo] = []
@@ -165,8 +173,31 @@ class ProposalDataset(BaseActionDataset):
         info |= {'actions': video.actions, 'labels': video.labels, 'levels': self._level_shares}
         return info | {'start': start, 'window': self.window, 'targets': targets}
 
+    def footage(self) -> list[tuple[VideoSource, VideoTubes]]:
+        """The videos themselves, with each segment as a tube around the whole picture."""
+        names = [video.name for video in self.videos]
+        if not (paths := locate_videos(self._footage, names) if self._footage else {}):
+            raise InputError(
+                f'model.classifier learns from the videos, and data.videos ({self._footage}) holds '
+                f'none of {some_names(names)}. Correct it, or set model.classifier=None.'
+            )
+        classes, framed = self.metainfo['classes'], []
+        clips = self._record.encoder.get('clips', {}) if self._record else {}
+        for name, path in paths.items():
+            video = open_video(path)
+            if not video.fps:
+                video.fps = clips.get('fps', ASSUMED_FPS)
+            box, tubes = np.array([0, 0, video.width, video.height], np.float32), []
+            for start, end, label in self._labels.named(name):
+                first, last = video.frame_at(np.array([start, end])).tolist()
+                if label in classes and first < last:
+                    boxes = np.broadcast_to(box, (last - first, 4))
+                    tubes.append(Tube(classes.index(label), first, boxes))
+            framed.append((video, video.with_tubes(tubes)))
+        return framed
+
     def _annotations(self) -> dict[str, VideoSegments]:
-        annotations = read_segments(self.ann_file, self.fps)
+        annotations = self._labels
         if self.split is not None and self.split not in annotations.splits:
             raise InputError(
                 f'{self.ann_file}: has no split {self.split!r}. Set `split` to one of '

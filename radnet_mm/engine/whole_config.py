@@ -10,6 +10,7 @@ from mmengine.registry import init_default_scope
 
 from radnet_mm.engine import config
 from radnet_mm.engine.checkpoint import read_description
+from radnet_mm.engine.features.missing import provide_features
 from radnet_mm.registry import SCOPE
 
 
@@ -26,6 +27,7 @@ def load_config(name: str | Path, options: Mapping[str, Any] | None = None) -> C
     cfg = config.resolve_references(config.load_config(name, options))
     init_default_scope(cfg.get('default_scope', SCOPE))
     cfg.work_dir = config.work_dir_of(cfg)
+    provide_features(cfg, extract=False)
     if config.lacks_classes(cfg):
         trained = read_description(cfg.load_from) if cfg.get('load_from') else None
         classes = trained.classes if trained else []

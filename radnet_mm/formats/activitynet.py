@@ -65,7 +65,9 @@ def parse_annotations(entries: dict[str, msgspec.Raw]) -> SegmentSet:
                     actions[name].append(decode_json(entry, _Action))
     if not videos:
         raise InputError('no video has a list of "annotations", as in ActivityNet\'s JSON')
-    named = {name: [(*each.segment, str(each.label)) for each in actions[name]] for name in videos}
+    named: dict[str, list] = {
+        name: [(*each.segment, str(each.label)) for each in actions[name]] for name in videos
+    }
     labels = SegmentSet.of_named(named, {})
     segments = {}
     for name, video in videos.items():

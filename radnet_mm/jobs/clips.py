@@ -19,11 +19,16 @@ _MIN_SHARE_OF_BEST = 0.25
 _CLIP_NAME = re.compile(r'\d+_.*\d-[\d.]+s\.mp4')
 
 
+def count_strong(segments: VideoSegments) -> int:
+    scores = np.asarray(segments.scores)
+    return int(np.count_nonzero(scores >= _MIN_SHARE_OF_BEST * scores.max(initial=0)))
+
+
 def best_distinct(segments: VideoSegments) -> VideoSegments:
     """The segments that deserve a clip, best first."""
     ranked = segments.best_first()
-    scores, kept = np.asarray(ranked.scores), list[int]()
-    for index in np.flatnonzero(scores >= _MIN_SHARE_OF_BEST * scores.max(initial=0)):
+    kept: list[int] = []
+    for index in range(count_strong(ranked)):
         (start, end), (starts, ends) = ranked.times[index], ranked.times[kept].T
         shared = np.minimum(end, ends) - np.maximum(start, starts)
         if (shared <= _MAX_REPEATED * np.minimum(end - start, ends - starts)).all():

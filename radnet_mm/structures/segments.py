@@ -67,6 +67,15 @@ class SegmentSet:
         }
         return cls(classes, videos, splits)
 
+    @property
+    def annotated_splits(self) -> dict[str, list[str]]:
+        """Those with any segment. ActivityNet lists its test videos, but with none."""
+        return {
+            split: names
+            for split, names in self.splits.items()
+            if any(len(self.videos[name]) for name in names)
+        }
+
     def named(self, name: str) -> list[NamedSegment]:
         """The annotations of one video."""
         video = self.videos[name]

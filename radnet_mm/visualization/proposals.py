@@ -58,6 +58,6 @@ def recall_figure(curves: Mapping[str, RecallCurve]) -> Figure:
         axes.set(xlabel='Average number of proposals for each video', xlim=(0, curve.budget))
         axes.grid(alpha=0.3)
     names = [f'{name} (AUC {curve.metrics["AUC"]:.1f})' for name, curve in curves.items()]
-    for text in average.legend(lines, names).get_texts():
+    for text in average.legend(lines, names, loc='lower right').get_texts():
         text.set_parse_math(False)
     return figure

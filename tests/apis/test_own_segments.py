@@ -2,19 +2,29 @@
 
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from radnet_mm.apis import segment_labeler
+from radnet_mm.apis.segment_labeler import ActionLabeler
+from radnet_mm.commands import main
 from radnet_mm.engine.config import load_config
+from radnet_mm.engine.config.people import people_config
 from radnet_mm.formats.activitynet import read_results
+from radnet_mm.formats.segment_readers import read_segments
 from radnet_mm.geometry.segments import segment_iou
 from radnet_mm.jobs.clips import best_distinct
 from radnet_mm.structures.segments import VideoSegments
-from radnet_mm.video import open_video, write_video
+from radnet_mm.video import find_videos, open_video, write_video
+from radnet_mm.video.part import VideoPart
+from tests.release import manual
+from tests.release.project import STORED
 from tests.running import run_command
 
+ROOT = Path(__file__).parents[2]
 COLOURS = {'red': (220, 30, 30), '<blue> sky': (30, 30, 220)}
 SMALL_ENCODER = """
 feature_encoder['weights'] = None
@@ -24,9 +34,14 @@ feature_encoder['recognizer'] = dict(
 feature_encoder['clips']['transforms'] = [
     dict(type='mmaction.Resize', scale=(16, 16), keep_ratio=False)
 ]
-model = dict(in_channels=64, window=32)
+model = dict(in_channels=64, window=32, classifier=dict(channels=(16, 16)))
 train_cfg['max_iters'] = 120
 """
+
+
+def make_small(config, xclip):
+    with config.open('a') as file:
+        file.write(f"{SMALL_ENCODER}model['classifier']['model'] = dict(address={str(xclip)!r})")
 
 
 def write_footage(folder):
@@ -49,7 +64,7 @@ def write_footage(folder):
 
 
 @pytest.fixture(scope='module')
-def project(tmp_path_factory):
+def project(tmp_path_factory, xclip):
     """The folder, and a function that runs a command in it."""
     folder = tmp_path_factory.mktemp('own')
 
@@ -59,8 +74,7 @@ def project(tmp_path_factory):
     write_footage(folder)
     run('convert labels.csv --videos videos --out segments.json')
     run('new_config segments.json --videos videos --out mine.py')
-    with (folder / 'mine.py').open('a') as config:
-        config.write(SMALL_ENCODER)
+    make_small(folder / 'mine.py', xclip)
     assert 'Extracting the features of 4 videos' in run('train mine.py --seed 0')
     tested = run(f'test mine.py --checkpoint {CHECKPOINT} --out results.json')
     assert 'Extracting the features of 2 videos' in tested
@@ -102,15 +116,38 @@ def test_it_learns_and_the_report_shows_it(project):
 
 def test_clips_hold_the_actions_and_replace_only_earlier_clips(project):
     folder, run = project
-    propose = f'propose videos --checkpoint {CHECKPOINT} --clips clips'
+    propose = f'propose videos --checkpoint {CHECKPOINT} --clips clips --actions'
     run(propose)
     clips = sorted((folder / 'clips/day 5').glob('*.mp4'))
     assert len(clips) == 2
-    means = sorted(np.mean(list(open_video(each).frames()), (0, 1, 2)).tolist() for each in clips)
-    np.testing.assert_allclose(means, sorted(COLOURS.values()), atol=30)
+    for words, colour in zip(('red', 'blue_sky'), COLOURS.values()):
+        (clip,) = (each for each in clips if f'_{words}_' in each.name)
+        np.testing.assert_allclose(
+            np.mean([*open_video(clip).frames()], (0, 1, 2)), colour, atol=30
+        )
+    scores = run('score segments.json proposals.json --videos-in-results --html named.html')
+    assert 'mAP@0.5: 100.00' in scores and 'AP by class' in (folder / 'named.html').read_text()
     run(f'{propose} --top 1')
-    assert sorted((folder / 'clips/day 5').glob('*.mp4')) == clips[:1]
+    assert len(list((folder / 'clips/day 5').glob('*.mp4'))) == 1
     assert 'inside the input' in run(propose.replace('clips clips', 'clips videos/cut'), status=1)
+
+
+def test_phrases_name_segments_as_they_name_people(project, xclip, monkeypatch, capsys):
+    folder, _ = project
+    tiny = {'model.stages.classifier.model.address': str(xclip)}
+    monkeypatch.setattr(segment_labeler, 'people_config', partial(people_config, options=tiny))
+    video = folder / 'videos/day 5.mp4'
+    command = ['propose', str(video), '--top', '1', '--checkpoint']
+    assert main([*command, str(folder / CHECKPOINT), '--actions', 'wave', 'sit down']) == 0
+    named = read_results('proposals.json')
+    (times,), (score,) = named.videos['day 5'].times, named.videos['day 5'].scores
+    classifier = ActionLabeler.from_phrases(['wave', 'sit down']).classifier
+    wanted = classifier.probabilities(VideoPart.between(open_video(video), *times))
+    assert named.classes == [['wave', 'sit down'][wanted.argmax()]]
+    plain = read_results(folder / 'results.json').videos['day 5'].scores[0]
+    assert score == pytest.approx(plain * wanted.max(), rel=0.02)
+    assert main([*command, str(STORED / 'daps.pth'), '--actions']) == 1
+    assert 'no fitted classifier' in capsys.readouterr().err
 
 
 def test_a_clip_is_neither_a_repeat_nor_weak():
@@ -155,3 +192,28 @@ def test_an_experiment_extracts_first_and_then_stays_done(project, tmp_path):
     assert 'Extracting' in first and 'AUC' in first
     assert again.splitlines()[-1] == first.splitlines()[-1]
     assert not list(tmp_path.rglob('earlier_runs'))
+
+
+def test_untrimmed_ucf_videos_become_named_clips_by_the_docs_own_commands(shared, xclip, tmp_path):
+    truth, rows = read_segments(shared / 'data/ucf24/pyannot.pkl', 25), ['video,start,end,label']
+    Path('videos').mkdir()
+    for name, path in find_videos([shared / 'data/ucf24/videos']).items():
+        video, slower = truth.videos[name], 25 / open_video(path).fps
+        if np.diff(video.times).max() < video.duration - 0.5:
+            shutil.copy(path, 'videos')
+            rows += [f'{path.name},{a * slower},{b * slower},{c}' for a, b, c in truth.named(name)]
+    Path('labels.csv').write_text('\n'.join(rows))
+    shutil.copy('videos/v_Diving_g01_c01.avi', 'match.mp4')
+    shown = [
+        each['text'] for each in manual.blocks(ROOT)['commands'] if each['page'] == 'proposals.md'
+    ]
+    for line in shown[: 1 + next(n for n, each in enumerate(shown) if '--clips' in each)]:
+        line = line.replace('$checkpoint', 'work_dirs/my_segments/iter_120.pth')
+        words = [word for word in line.split()[1:] if word != 'radnet_mm']
+        run_command(*words, *['--seed', 0] * (words[0] == 'train'), cwd=tmp_path)
+        if words[0] == 'new_config':
+            make_small(Path('my_segments.py'), xclip)
+    start, end = read_results('named.json').videos['match'].times[0]
+    clip = Path(f'clips/match/01_Diving_{start:.1f}-{end:.1f}s.mp4')
+    assert open_video(clip).times[-1] == pytest.approx(end - start, abs=0.05)
+    assert 'Recall by class' in Path('report.html').read_text()

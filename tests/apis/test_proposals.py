@@ -71,6 +71,8 @@ def test_two_processes_train_and_test_alike(run, tmp_path):
     assert recall_in(on_two_processes(*testing, cwd=tmp_path)) == recall
     on_two_processes('train', CONFIG, '--work-dir', tmp_path, *options(folder), cwd=tmp_path)
     assert torch.load(tmp_path / 'iter_2.pth')['state_dict']['head.anchors'].min() > 0
+    on_two_processes('train', 'pairs_50salads.py', *options(folder), cwd=tmp_path)
+    assert torch.load(tmp_path / 'work_dirs/pairs_50salads/iter_2.pth')['state_dict']['is_fitted']
 
 
 def test_propose_needs_only_the_checkpoint_and_names_a_bad_file(run, tmp_path):

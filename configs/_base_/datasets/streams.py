@@ -22,6 +22,7 @@ train_dataloader = dict(
         type='ProposalDataset',
         ann_file='@data.ann_file',
         data_prefix='@data.place',
+        videos='@data.videos',
         clips='@data.clips',
         source='@data.source',
         seconds_per_row='@data.seconds_per_row',

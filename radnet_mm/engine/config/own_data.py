@@ -58,8 +58,8 @@ def write_own_config(
         raise InputError(f'{out}: the name of a config must end in .py')
     check_outputs([out], [ann_file, base])
     annotations = read_annotations(ann_file)
-    train_split = _split(annotations, ann_file, train_split, ('train',))
-    test_split = _split(annotations, ann_file, test_split, ('test', 'val'))
+    train_split = chosen_split(annotations, ann_file, train_split, ('train',))
+    test_split = chosen_split(annotations, ann_file, test_split, ('test', 'val'))
     names = annotations.splits[train_split]
     if not any(annotations.videos[name].tubes for name in names):
         raise InputError(f'{ann_file}: split {train_split!r} has no tubes to learn from')
@@ -68,18 +68,18 @@ def write_own_config(
         raise InputError(f'{videos} holds none of the training videos: {some_names(names)}')
     training = [clips.on_video(annotations.videos[name], video) for name, video in opened.items()]
 
-    trained = _description_of(checkpoint) if checkpoint else None
+    trained = description_of(checkpoint) if checkpoint else None
     data = [
         'data = dict(',
-        f'    ann_file={_source(str(ann_file.absolute()))},',
-        f'    videos={_source(str(videos.absolute()))},',
-        f'    train_split={_source(train_split)},',
-        f'    test_split={_source(test_split)},',
+        f'    ann_file={as_python(str(ann_file.absolute()))},',
+        f'    videos={as_python(str(videos.absolute()))},',
+        f'    train_split={as_python(train_split)},',
+        f'    test_split={as_python(test_split)},',
     ]
     if trained and str(trained.model.get('type')).endswith('PersonFinder'):
         raise InputError(f'{checkpoint} has nothing to fine-tune; fit anew, without --checkpoint')
     if not trained and (base or stages) and (people := own_stages.stages_base(base, training)):
-        lines = [f'_base_ = {_parent(people)}', '', *data, ')', *own_stages.STAGES_LINES]
+        lines = [f'_base_ = {base_as_python(people)}', '', *data, ')', *own_stages.STAGES_LINES]
         write_whole(out, '\n'.join(lines) + '\n')
         return own_stages.fitting_minutes(people, training)
     is_free = not (base or trained)
@@ -106,24 +106,24 @@ def write_own_config(
     loader = settings.pop('train_dataloader', {'dataset': {}})
     loader['dataset'].update(_CLIP_SHARES)
     lines = [
-        f'_base_ = {_parent(base)}',
+        f'_base_ = {base_as_python(base)}',
         '',
         *data,
         '    held_out=0.0,  # Above 0, this share of the training videos validates instead.',
         '    source=None,',
         *(['    flow=None,'] if inherited['data'].get('flow') else []),
-        *(f'    {key}={_source(value)},' for key, value in changes['data'].items()),
+        *(f'    {key}={as_python(value)},' for key, value in changes['data'].items()),
         ')',
         '',
         '# The annotations give the classes. Tubes shorter than min_length frames are dropped.',
         'model = dict(',
-        *(f'    {key}={_source(value)},' for key, value in model.items()),
+        *(f'    {key}={as_python(value)},' for key, value in model.items()),
         ')',
-        *(f'{key} = {_source(value)}' for key, value in settings.items()),
+        *(f'{key} = {as_python(value)}' for key, value in settings.items()),
         '',
         "# Clips with no action teach the model to stay silent. A rare class's clips are repeated.",
-        f'train_dataloader = {_source(loader)}',
-        f'train_cfg = {_source(length)}',
+        f'train_dataloader = {as_python(loader)}',
+        f'train_cfg = {as_python(length)}',
     ]
     warp = next((step for step in inherited['train_pipeline'] if step['type'] in _MIRRORING), None)
     if warp and 'train_pipeline' not in settings:
@@ -137,12 +137,12 @@ def write_own_config(
     return None
 
 
-def _parent(base: str) -> str:
+def base_as_python(base: str) -> str:
     """Python for the base's path. A shipped one goes by name, wherever the package moves it."""
     path = Path(base).resolve()
     if path.is_file() and not path.is_relative_to(shipped_configs()):
-        return _source(str(path))
-    return f"__import__('radnet_mm').config_path({_source(Path(base).name)})"
+        return as_python(str(path))
+    return f"__import__('radnet_mm').config_path({as_python(Path(base).name)})"
 
 
 def _detached(base: Config, out: Path) -> dict[str, Any]:
@@ -176,7 +176,7 @@ def _detached(base: Config, out: Path) -> dict[str, Any]:
     return settings
 
 
-def _split(annotations: TubeSet, path: Path, given: str | None, starts: Sequence[str]) -> str:
+def chosen_split(annotations: TubeSet, path: Path, given: str | None, starts: Sequence[str]) -> str:
     filled = [name for name, videos in annotations.splits.items() if videos]
     fitting = [name for start in starts for name in filled if name.lower().startswith(start)]
     if chosen := [name for name in ([given] if given else fitting) if name in filled]:
@@ -187,7 +187,7 @@ def _split(annotations: TubeSet, path: Path, given: str | None, starts: Sequence
     )
 
 
-def _description_of(checkpoint: str) -> Description:
+def description_of(checkpoint: str) -> Description:
     description = Description.read_from(read_checkpoint(checkpoint, 'meta'), checkpoint)
     if description is None:
         raise InputError(f'{checkpoint} does not describe its model; set load_from by hand')
@@ -297,15 +297,15 @@ def _set(changes: dict[str, Any], keys: list[str], value: Any) -> None:
     changes[last] = value
 
 
-def _source(value: Any) -> str:
+def as_python(value: Any) -> str:
     """Python for plain data. MMEngine expands double braces even inside strings, so none stay."""
     if isinstance(value, str):
         return ascii(value).replace('{', r'\x7b') if '{' in value else repr(value)
     if isinstance(value, dict):
         if all(key.isidentifier() for key in value):
-            return f'dict({", ".join(f"{key}={_source(item)}" for key, item in value.items())})'
-        return f'dict({_source(list(value.items()))})'
+            return f'dict({", ".join(f"{key}={as_python(item)}" for key, item in value.items())})'
+        return f'dict({as_python(list(value.items()))})'
     if isinstance(value, list | tuple):
-        items = ', '.join(map(_source, value))
+        items = ', '.join(map(as_python, value))
         return f'[{items}]' if isinstance(value, list) else f'({items}{"," * (len(value) == 1)})'
     return repr(value)

@@ -1,12 +1,14 @@
 """A config that learns temporal proposals from a user's own videos."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from radnet_mm.engine.checkpoint import require_registered
-from radnet_mm.engine.config import load_config, own_data, resolve_references
+from radnet_mm.engine.config import load_config, resolve_references
+from radnet_mm.engine.config.own_data import as_python, base_as_python, chosen_split, description_of
 from radnet_mm.errors import InputError, some_names
 from radnet_mm.files import check_outputs, write_whole
 from radnet_mm.formats.segment_readers import holds_segments, read_segments
@@ -62,26 +64,23 @@ def write_proposal_config(
     check_outputs([out], [ann_file, base])
     inherited = proposal_settings(base)
     labels = read_segments(ann_file, inherited['data']['fps'])
-    named = labels.as_tubes()
-    train_split = own_data._split(named, ann_file, train_split, ('train',))
-    test_split = own_data._split(named, ann_file, test_split, ('test', 'val'))
+    named = replace(labels.as_tubes(), splits=labels.annotated_splits)
+    train_split = chosen_split(named, ann_file, train_split, ('train',))
+    test_split = chosen_split(named, ann_file, test_split, ('test', 'val'))
     names = labels.splits[train_split]
     training = [labels.videos[name] for name in names]
-    if not any(map(len, training)):
-        raise InputError(f'{ann_file}: split {train_split!r} has no segments to learn from')
     if not locate_videos(videos, names):
         raise InputError(f'{videos} holds none of the training videos: {some_names(names)}')
 
-    source = own_data._source
     lines = [
-        f'_base_ = {own_data._parent(base or DEFAULT_BASE)}',
+        f'_base_ = {base_as_python(base or DEFAULT_BASE)}',
         '',
         'data = dict(',
-        f'    ann_file={source(str(ann_file.absolute()))},',
-        f'    videos={source(str(videos.absolute()))},',
+        f'    ann_file={as_python(str(ann_file.absolute()))},',
+        f'    videos={as_python(str(videos.absolute()))},',
         '    place=dict(features=None),  # A folder for them; by default under work_dirs/features.',
-        f'    train_split={source(train_split)},',
-        f'    test_split={source(test_split)},',
+        f'    train_split={as_python(train_split)},',
+        f'    test_split={as_python(test_split)},',
         '    held_out=0.0,  # Above 0, this share of the training videos validates instead.',
         '    source=None,',
         ')',
@@ -113,7 +112,7 @@ def _suited(videos: list[VideoSegments], fps: float) -> list[str]:
 
 
 def _fine_tuning(checkpoint: str, inherited: dict[str, Any]) -> list[str]:
-    trained = own_data._description_of(checkpoint)
+    trained = description_of(checkpoint)
     encoder = (trained.metainfo.get('features') or {}).get('encoder')
     if not encoder:
         raise InputError(f'{checkpoint} is no proposal model that learnt on extracted features')
@@ -123,9 +122,11 @@ def _fine_tuning(checkpoint: str, inherited: dict[str, Any]) -> list[str]:
             'trained with.'
         )
     require_registered(encoder, checkpoint)
+    if trained.model.get('classifier'):
+        trained.model['classifier']['classes'] = None  # It is fitted anew.
     settings = {
         'load_from': checkpoint if '://' in checkpoint else str(Path(checkpoint).absolute()),
         'model': {'_delete_': True, **trained.model},
         'feature_encoder': {'_delete_': True, **encoder},
     }
-    return ['', *(f'{key} = {own_data._source(value)}' for key, value in settings.items())]
+    return ['', *(f'{key} = {as_python(value)}' for key, value in settings.items())]

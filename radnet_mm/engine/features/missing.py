@@ -22,10 +22,11 @@ from radnet_mm.video.provenance import is_stale
 _DEFAULT_ROOT = Path('work_dirs/features')
 
 
-def provide_features(cfg: Any) -> None:
+def provide_features(cfg: Any, extract: bool = True) -> None:
     """Extract what the stage of a resolved config needs, if it has `data.videos` and an encoder.
 
     A folder of None becomes one under `work_dirs/features`, for this encoder and these videos.
+    Without `extract`, that is all.
     """
     videos = (cfg.get('data') or {}).get('videos')
     if not (videos and cfg.get('feature_encoder')):
@@ -39,7 +40,7 @@ def provide_features(cfg: Any) -> None:
             prefix = dataset.get('data_prefix') or {}
             if 'features' in prefix:
                 prefix['features'] = prefix['features'] or str(default.absolute())
-                if stage in needed and Path(dataset['ann_file']).exists():
+                if extract and stage in needed and Path(dataset['ann_file']).exists():
                     _complete(dataset, Path(videos), Path(prefix['features']), encoder)
 
 

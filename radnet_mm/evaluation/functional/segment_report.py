@@ -75,15 +75,9 @@ def score_segment_files(
     """
     check_recall_settings(max_average_proposals, grid)
     labels, ambiguous = read_with_ambiguous(annotations, fps)
-    # ActivityNet's test videos are listed, but with no segments.
-    splits = {
-        name: members
-        for name, members in labels.splits.items()
-        if any(len(labels.videos[each]) for each in members)
-    }
     with located(annotations):
         wanted = split or ('all' if videos_in_results else None)
-        split, videos = choose_split(splits, labels.videos, wanted)
+        split, videos = choose_split(labels.annotated_splits, labels.videos, wanted)
 
     models, curves, segments = {}, {}, {}
     for name, path in name_models(results).items():

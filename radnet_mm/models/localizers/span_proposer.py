@@ -46,6 +46,8 @@ class SpanProposer(DAPs):
         pca_channels: Wider rows are reduced to this.
         noise, offset, mix: Training adds noise to each step, a constant to each window, and up to
             this share of another window. Noise is relative to the change from one row to the next.
+        classifier: Config of a `FittedClassifier`, which learns the labelled segments' names from
+            the videos before training. Only `ActionLabeler` runs it.
     """
 
     num_levels: Tensor
@@ -64,6 +66,7 @@ class SpanProposer(DAPs):
         noise: float = 0.5,
         offset: float = 0.3,
         mix: float = 0.5,
+        classifier: dict | None = None,
         test_cfg: dict | None = None,
         init_cfg: dict | None = None,
     ) -> None:
@@ -82,9 +85,16 @@ class SpanProposer(DAPs):
         if not 4 <= steps <= 256:
             raise InputError('SpanProposer: steps, which default to window, are from 4 to 256')
         self.noise, self.offset, self.mix = noise, offset, mix
+        self.classifier = MODELS.build(classifier) if classifier else None
         self.register_buffer('num_levels', torch.full((1,), 3, dtype=torch.int32))
         self.register_buffer('changes', torch.zeros(width))
         self.register_buffer('spread', torch.ones(1))
+
+    def prepare_training(self, datasets: Sequence[Any]) -> None:
+        """Fit the PCA, unless loaded weights brought it, the levels, and any classifier."""
+        super().prepare_training(datasets)
+        if self.classifier is not None:
+            self.classifier.fit([each for dataset in datasets for each in dataset.footage()])
 
     def _fit_to(self, videos: Sequence[Any]) -> None:
         lengths = np.concatenate([np.diff(video.actions)[:, 0] for video in videos])
