@@ -1,6 +1,7 @@
 """`detect` with no checkpoint, and the recipe that fits only the stages."""
 
 import shutil
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -212,3 +213,16 @@ def test_the_real_networks(shared):
     x1, y1, x2, y2 = truth.boxes[12]
     x, y = best.boxes[12].reshape(2, 2).mean(0)
     assert x1 < x < x2 and y1 < y < y2
+
+
+def test_a_long_video_holds_a_bounded_number_of_frames(fitted):
+    frames, _ = acted(['walk'] * 126, ['sit'] * 126)
+    pipeline = load_model(fitted / 'iter_1.pth')[0].stream(160, 120, 30)
+    alive, most = weakref.WeakValueDictionary(), 0
+    for number in range(1200):
+        alive[number] = frame = frames[number % len(frames)].copy()
+        for shown in pipeline.watch([frame]):
+            pipeline.push(shown[None])
+        most = max(most, len(alive))
+    assert most < 170
+    assert {(t.start, t.end) for t in pipeline.finish().tubes if t.score > 0.3} == {(0, 1200)}
