@@ -10,7 +10,9 @@ from radnet_mm.errors import InputError
 from radnet_mm.models import XCLIP, MMDetDetector, TextClassifier, TransformersDetector
 from radnet_mm.models.people.looking import LookSettings
 from radnet_mm.models.stages.phrases import as_ongoing, as_words
+from radnet_mm.models.stages.text_classifier import movement_of
 from radnet_mm.registry import MODELS
+from radnet_mm.structures import CameraPath, Tube
 from radnet_mm.video.in_memory import FramesInMemory
 from tests.footage import panning, texture
 from tests.pretrained import BrightDetector, save_processor
@@ -152,6 +154,14 @@ def test_xclip_agrees_with_its_library(xclip):
     wanted = stock(tokens.input_ids, pixels, tokens.attention_mask).logits_per_video
     torch.testing.assert_close(logits, wanted, atol=1e-4, rtol=0)
     assert not ours.state_dict()
+
+
+def test_movement_is_the_actors_own():
+    boxes = np.array([20.0, 20, 30, 40]) + np.arange(9)[:, None] * [2, -1, 2, -1]
+    video = FramesInMemory(panning(9), 30)
+    assert (movement_of(video, Tube(0, 0, boxes)) > 0.5).all()
+    video.camera = CameraPath([[[1, 0, 2], [0, 1, -1]]] * 9)
+    np.testing.assert_allclose(movement_of(video, Tube(0, 0, boxes)), [-0.3, 0], atol=1e-6)
 
 
 def test_even_a_lone_phrase_leaves_room_for_none(xclip):

@@ -21,7 +21,7 @@ from radnet_mm.models.stages.actor_view import boxes_in_world
 from radnet_mm.models.stages.linear_probe import fit_linear
 from radnet_mm.models.stages.shaken_examples import some_shaken, with_camera
 from radnet_mm.models.stages.stage import AnnotatedVideo, examples_of
-from radnet_mm.models.stages.text_classifier import TextClassifier
+from radnet_mm.models.stages.text_classifier import TextClassifier, movement_of
 from radnet_mm.models.stages.tube_recognizer import box_motion
 from radnet_mm.motion.estimator import EstimatorSettings
 from radnet_mm.registry import MODELS
@@ -123,7 +123,7 @@ class FittedClassifier(TextClassifier):
             trend(tokens),
             box_motion(boxes_in_world(video, actor.tube)),
             np.array([actor.prominence, off_centre]),
-            self.logits(clip)[:-1].cpu().numpy(),
+            self.logits(clip, movement_of(video, actor.tube))[:-1].cpu().numpy(),
         )
 
     def fit(self, videos: Sequence[AnnotatedVideo], watch: Watch | None = None) -> None:

@@ -1,7 +1,6 @@
 """Names actions that are given in words, with no training."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import cv2
 import numpy as np
@@ -11,17 +10,29 @@ from torch.nn.functional import normalize
 
 from radnet_mm.errors import InputError
 from radnet_mm.geometry.actors import Actor
+from radnet_mm.models.backbones.clip_encoder import trend
 from radnet_mm.models.backbones.xclip import ClipFeatures
 from radnet_mm.models.scratch import Scratch
-from radnet_mm.models.stages.actor_view import actor_view
+from radnet_mm.models.stages.actor_view import actor_view, boxes_in_world
 from radnet_mm.models.stages.phrases import as_ongoing, as_words
 from radnet_mm.models.stages.stage import Stage
 from radnet_mm.registry import MODELS
 from radnet_mm.structures import Tube
 from radnet_mm.video import VideoSource
+from radnet_mm.video.timing import ASSUMED_FPS
 
 MAX_CLASSES = 1000
-_NONE_BONUS = 0.3
+_NONE_BONUS = 0.5
+# X-CLIP sees little of how a body moves, but the boxes show it. A phrase gains where the actor
+# moves as it suggests: by how much nearer it is to one end of each of these than to the other.
+_MOVEMENTS = (
+    (
+        ('moving along', 'moving from place to place', 'going somewhere', 'moving forward'),
+        ('staying in place', 'not moving', 'staying in one spot', 'remaining still'),
+    ),
+    (('moving up', 'rising', 'going upward'), ('moving down', 'lowering', 'going downward')),
+)
+_MOVEMENT_WEIGHTS = (12, 26)
 _TEMPLATES = ('{}', 'a person {}', 'a video of a person {}', 'someone is {}')
 _NONE = (
     'a person',
@@ -69,7 +80,7 @@ class TextClassifier(Stage):
         self.model = MODELS.build(model)
         self.context, self.max_frames, self.background = context, max_frames, background
         self.templates, self.none = templates, none
-        self._phrases: dict[torch.device, Tensor] = Scratch()
+        self._phrases: dict[torch.device, tuple[Tensor, Tensor]] = Scratch()
 
     def checked(self, classes: Sequence[str]) -> list[str]:
         """Refuse names that words cannot tell apart."""
@@ -90,7 +101,8 @@ class TextClassifier(Stage):
 
     def probabilities(self, video: VideoSource, tube: Tube | None = None) -> np.ndarray:
         """(classes,) for one clip: a tube, or else the whole picture. "None" has the rest."""
-        return self.logits(self.encode(video, tube)).softmax(0)[:-1].cpu().numpy()
+        logits = self.logits(self.encode(video, tube), tube and movement_of(video, tube))
+        return logits.softmax(0)[:-1].cpu().numpy()
 
     def encode(self, video: VideoSource, tube: Tube | None = None) -> ClipFeatures:
         """The features of one clip, from evenly spread frames."""
@@ -101,14 +113,17 @@ class TextClassifier(Stage):
         clip = np.stack([cv2.resize(each, (side, side), interpolation=method) for each in images])
         return self.model(clip[None])
 
-    def logits(self, clip: ClipFeatures) -> Tensor:
-        """(classes + 1,) of one clip, with "none" last."""
-        (logits,) = self.model.compare(clip, self._embeddings())
+    def logits(self, clip: ClipFeatures, movement: np.ndarray | None = None) -> Tensor:
+        """(classes + 1,) of one clip and its actor's `movement_of`, with "none" last."""
+        phrases, affinities = self._embeddings()
+        (logits,) = self.model.compare(clip, phrases)
+        if movement is not None:
+            logits = logits + (affinities * logits.new_tensor(movement * _MOVEMENT_WEIGHTS)).sum(1)
         named, unnamed = logits[: self.num_classes], logits[self.num_classes :]
         return torch.cat([named, unnamed.logsumexp(0, keepdim=True) + _NONE_BONUS])
 
-    def _embeddings(self) -> Tensor:
-        """(classes + none, D), encoded once."""
+    def _embeddings(self) -> tuple[Tensor, Tensor]:
+        """(N, D) the classes and "none", and (N, 2) how much they speak of `_MOVEMENTS`."""
         if self.classes is None:
             raise InputError(f'{type(self).__name__} was given no classes')
         if self.model.device not in self._phrases:
@@ -116,14 +131,35 @@ class TextClassifier(Stage):
             none = [
                 each for each in self.none if not any(f' {ing} ' in f' {each} ' for _, ing in forms)
             ]
-            groups = [
-                [template.replace('{}', form) for form in pair for template in self.templates]
-                for pair in (*forms, *zip(none, none))
+            phrases = self._encoded([*forms, *zip(none)])
+            ends = [
+                torch.stack([normalize(self._encoded([*zip(end)])).mean(0) for end in pair])
+                for pair in _MOVEMENTS
             ]
-            phrases = list(dict.fromkeys(phrase for group in groups for phrase in group))
-            encoded: Any = dict(zip(phrases, self.model.encode_phrases(phrases)))
-            each = torch.stack([torch.stack([encoded[text] for text in group]) for group in groups])
-            # The prompt module expects a phrase's usual length.
-            lengths = each.norm(dim=2).mean(1, keepdim=True)
-            self._phrases[self.model.device] = lengths * normalize(normalize(each, dim=2).sum(1))
+            axes = normalize(torch.stack([more - less for more, less in ends]))
+            self._phrases[self.model.device] = phrases, (normalize(phrases)[:, None] * axes).sum(2)
         return self._phrases[self.model.device]
+
+    def _encoded(self, meanings: Sequence[Sequence[str]]) -> Tensor:
+        """(N, D) the mean of each meaning's wordings, in all templates."""
+        groups = [
+            list(
+                dict.fromkeys(each.replace('{}', form) for form in forms for each in self.templates)
+            )
+            for forms in meanings
+        ]
+        encoded = self.model.encode_phrases([phrase for group in groups for phrase in group])
+        parts = encoded.split([len(group) for group in groups])
+        # The prompt module expects a phrase's usual length.
+        return torch.stack(
+            [each.norm(dim=1).mean() * normalize(normalize(each).sum(0), dim=0) for each in parts]
+        )
+
+
+def movement_of(video: VideoSource, tube: Tube) -> np.ndarray:
+    """(2,) how much an actor travels and rises in the world, each from -1 to 1."""
+    left, top, right, bottom = boxes_in_world(video, tube).T.astype(float)
+    size = max(np.sqrt(((right - left) * (bottom - top)).mean()), 1)
+    seconds = max(len(top) / (video.fps or ASSUMED_FPS), 0.5)
+    across, down = 2 * trend(np.stack([(left + right) / 2, top], 1)) / size / seconds
+    return np.tanh([2 * abs(across), -3 * down]) - [0.3, 0]
