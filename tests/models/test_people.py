@@ -7,15 +7,22 @@ import transformers
 from mmengine.registry import DefaultScope
 
 from radnet_mm.errors import InputError
-from radnet_mm.models import XCLIP, MMDetDetector, TextClassifier, TransformersDetector
+from radnet_mm.models import (
+    XCLIP,
+    MMDetDetector,
+    PersonFinder,
+    TextClassifier,
+    TransformersDetector,
+)
 from radnet_mm.models.people.looking import LookSettings
 from radnet_mm.models.stages.phrases import as_ongoing, as_words
 from radnet_mm.models.stages.text_classifier import movement_of
 from radnet_mm.registry import MODELS
-from radnet_mm.structures import CameraPath, Tube
+from radnet_mm.structures import CameraPath, Tube, VideoTubes
 from radnet_mm.video.in_memory import FramesInMemory
 from tests.footage import panning, texture
-from tests.pretrained import BrightDetector, save_processor
+from tests.models.test_stages import PIPELINE, PIXELS
+from tests.pretrained import BrightDetector, acted, save_processor
 
 NAMES = dict(id2label={0: 'cat', 1: 'Person'}, label2id={'cat': 0, 'Person': 1})
 NARROW = dict(d_model=32, encoder_ffn_dim=32, decoder_ffn_dim=32, num_queries=8)
@@ -178,3 +185,19 @@ def test_even_a_lone_phrase_leaves_room_for_none(xclip):
     ]:
         with pytest.raises(InputError, match=fault):
             TextClassifier(classes, model).probabilities(video)
+
+
+def test_any_recogniser_can_name_the_actions(xclip):
+    recognizer = dict(type='TubeRecognizer', num_classes=2, model=PIXELS, pipeline=PIPELINE)
+    with DefaultScope.overwrite_default_scope('radnet_mm'):
+        model = PersonFinder(
+            dict(type='BrightDetector', address=str(xclip)), stages=dict(classifier=recognizer)
+        )
+    videos = []
+    for label, action in enumerate(['walk', 'sit']):
+        frames, (boxes,) = acted([action] * 12)
+        videos.append((FramesInMemory(frames), VideoTubes(12, [Tube(label, 0, boxes)])))
+    model.stages.fit(videos)
+    pipeline = model.stream(160, 120, 30)
+    tubes = pipeline.run(frame[None] for frame in pipeline.watch(frames)).tubes
+    assert max(tubes, key=lambda tube: tube.score).label == 1
