@@ -127,7 +127,9 @@ def fuse_timm_resnet(network: Any, dtype: torch.dtype) -> list[nn.Module]:
     for stage in stages:
         for index, block in enumerate(stage):
             convs = [fused(getattr(block, f'conv{n}'), getattr(block, f'bn{n}')) for n in (1, 2, 3)]
-            shortcuts = [fused(*block.downsample, relu=False)] if block.downsample else []
+            shortcuts = (
+                [fused(block.downsample[0], block.downsample[1], False)] if block.downsample else []
+            )
             stage[index] = _FusedResidual(convs, nn.Sequential(*shortcuts))
             stage[index].may_overwrite_input = index > 0
     stages[-1].register_forward_hook(lambda _, inputs, output: output.float())

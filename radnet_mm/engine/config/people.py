@@ -42,6 +42,7 @@ def detector_options(detector: Detector | None) -> dict[str, Any]:
             "A detector is a `transformers` model's name or folder, or an MMDetection config and "
             f'its checkpoint; got {" ".join(names)}'
         )
+    settings: dict[str, Any]
     if len(names) == 1:
         is_name = not Path(names[0]).exists() and HUB_ADDRESS.fullmatch(names[0])
         settings = dict(type='TransformersDetector', address=HUB_PREFIX * bool(is_name) + names[0])

@@ -71,7 +71,7 @@ class _Replay(ActorLinkSettings):
 
     tracks: list[Tube] = field(default_factory=list)
 
-    def start(self, *_: Any) -> Any:  # type: ignore[override]
+    def start(self, *_: Any) -> Any:
         return _Replaying(self.tracks)
 
 

@@ -61,9 +61,9 @@ class TransformersDetector(FrozenNetwork):
         pixels = torch.from_numpy(np.stack(images)).to(self.device).float()
         pixels *= processor.rescale_factor if processor.do_rescale else 1
         if processor.do_normalize:
-            rows, width = pixels.flatten(2), pixels.shape[2]
-            rows -= rows.new_tensor(processor.image_mean).repeat(width)
-            rows /= rows.new_tensor(processor.image_std).repeat(width)
+            lines, width = pixels.flatten(2), pixels.shape[2]
+            lines -= lines.new_tensor(processor.image_mean).repeat(width)
+            lines /= lines.new_tensor(processor.image_std).repeat(width)
         with self.running():
             outputs = model(pixel_values=pixels.permute(0, 3, 1, 2))
         sizes = [image.shape[:2] for image in images]

@@ -105,4 +105,4 @@ def _well_inside(
     """(N,) whether boxes keep a margin from those edges of a window that are not the frame's."""
     low = np.where(window[:2] > 0, window[:2] + margin, -np.inf)
     high = np.where(window[2:] < size, window[2:] - margin, np.inf)
-    return ((rows[:, :2] >= low) & (rows[:, 2:4] <= high)).all(1)
+    return np.asarray(((rows[:, :2] >= low) & (rows[:, 2:4] <= high)).all(1))

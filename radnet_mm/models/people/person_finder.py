@@ -57,7 +57,7 @@ class PersonFinder(TubeFinder):
             raise InputError(f'model.looks_per_second is above 0, not {looks_per_second}')
         if np.shape(margin) != (2,) or min(margin) <= -0.5:
             raise InputError(f'model.margin is two fractions above -0.5, not {margin}')
-        self.detector = MODELS.build(detector) if detector else None
+        self.detector: Any = MODELS.build(detector) if detector else None
         self.looks_per_second, self.change_cost = looks_per_second, change_cost
         self.margin, self.watched_frames = margin, watched_frames
         self.look = LookSettings(**(look or {}))

@@ -101,8 +101,8 @@ class TextClassifier(Stage):
 
     def probabilities(self, video: VideoSource, tube: Tube | None = None) -> np.ndarray:
         """(classes,) for one clip: a tube, or else the whole picture. "None" has the rest."""
-        logits = self.logits(self.encode(video, tube), tube and movement_of(video, tube))
-        return logits.softmax(0)[:-1].cpu().numpy()
+        movement = None if tube is None else movement_of(video, tube)
+        return self.logits(self.encode(video, tube), movement).softmax(0)[:-1].cpu().numpy()
 
     def encode(self, video: VideoSource, tube: Tube | None = None) -> ClipFeatures:
         """The features of one clip, from evenly spread frames."""
