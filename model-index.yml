@@ -96,7 +96,7 @@ Models:
     In Collection: RADNet
     Config: configs/compact/radnet_r18_jaad.py
     Weights: [""]
-    Metadata: {Training Data: JAAD}
+    Metadata: {Training Data: JAAD, Pretrained: ImageNet}
   - Name: radnet_r18_ucf24
     In Collection: RADNet
     Config: configs/compact/radnet_r18_ucf24.py
