@@ -25,12 +25,12 @@ CLASSES = [str(number) for number in range(24)]
 def measure(shared: Path) -> list[dict]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        compact = os.environ.get('RADNET_CHECKPOINT') or _checkpoint('radnet_r18_jhmdb.py', folder)
+        compact = os.environ.get('RADNET_CHECKPOINT') or untrained_checkpoint(folder)
         inferencer = RADNetInferencer(weights=compact, show_progress=False)
         return _rows('compact', inferencer, shared / VIDEO, folder)
 
 
-def _checkpoint(config: str, folder: Path) -> Path:
+def untrained_checkpoint(folder: Path, config: str = 'radnet_r18_jhmdb.py') -> Path:
     cfg = resolve_references(load_config(config))
     set_classes(cfg, CLASSES)
     settings = cfg.to_dict()
