@@ -32,7 +32,8 @@ from radnet_mm.video.steady import sharper_frames, steady_poses
 # In box widths and heights. A detector errs twice as much sideways, so the window is wider.
 _WINDOW = np.array([1.7, 1.4])
 _TRAINING_ERROR = np.array([0.14, 0.07, 0.14, 0.07])
-_MAX_TRAINING_ERROR = 0.35
+_ERROR_SCALES = (0.4, 2.0)
+_MAX_TRAINING_ERROR = 0.45
 _MIN_SIDE_PIXELS = 4
 _OUTSIDE_COLOUR = (124, 116, 104)
 _CROPS_AT_ONCE = 16
@@ -49,7 +50,7 @@ class BoxRefiner(Stage):
         backbone: Config of an image backbone for ImageNet's normalisation. Its first map is used.
         pretrained: A path, URL or `hf://` address with its weights.
         crop_size: Width and height in pixels that a box and its surroundings are stretched to.
-        interval: It looks at one frame in so many, and interpolates the corrections between.
+        interval: It looks at one frame in so many, and fills in the others.
         max_examples: The crops of training boxes that the head learns from.
         steps: The head's training steps.
         shaken: The fraction of the training tubes that get synthetic shake and blur.
@@ -143,7 +144,9 @@ class BoxRefiner(Stage):
                 continue
             frames = ((np.arange(count) + rng.random(count)) * len(tube.boxes) / count).astype(int)
             boxes = tube.boxes[frames]
-            errors = rng.normal(0, _TRAINING_ERROR, (count, 4))
+            errors = rng.normal(0, _TRAINING_ERROR, (count, 4)) * rng.uniform(
+                *_ERROR_SCALES, (count, 1)
+            )
             errors = errors.clip(-_MAX_TRAINING_ERROR, _MAX_TRAINING_ERROR)
             windows = _windows(boxes + errors * _sides(boxes))
             mirrored = rng.random(count) < 0.5
