@@ -255,6 +255,36 @@ Models:
     Config: configs/ablation/ablation_r18_jhmdb_align_refine.py
     Weights: [""]
     Metadata: {Training Data: JHMDB}
+  - Name: ablation_r18_jhmdb_act_2
+    In Collection: RADNet
+    Config: configs/ablation/ablation_r18_jhmdb_act_2.py
+    Weights: [""]
+    Metadata: {Training Data: JHMDB}
+  - Name: ablation_r18_jhmdb_act_4
+    In Collection: RADNet
+    Config: configs/ablation/ablation_r18_jhmdb_act_4.py
+    Weights: [""]
+    Metadata: {Training Data: JHMDB}
+  - Name: ablation_r18_jhmdb_act_7
+    In Collection: RADNet
+    Config: configs/ablation/ablation_r18_jhmdb_act_7.py
+    Weights: [""]
+    Metadata: {Training Data: JHMDB}
+  - Name: ablation_r18_jhmdb_learned
+    In Collection: RADNet
+    Config: configs/ablation/ablation_r18_jhmdb_learned.py
+    Weights: [""]
+    Metadata: {Training Data: JHMDB}
+  - Name: ablation_r18_jhmdb_measured
+    In Collection: RADNet
+    Config: configs/ablation/ablation_r18_jhmdb_measured.py
+    Weights: [""]
+    Metadata: {Training Data: JHMDB}
+  - Name: ablation_r18_jhmdb_guided
+    In Collection: RADNet
+    Config: configs/ablation/ablation_r18_jhmdb_guided.py
+    Weights: [""]
+    Metadata: {Training Data: JHMDB}
   - Name: ablation_r18_jhmdb_full
     In Collection: RADNet
     Config: configs/ablation/ablation_r18_jhmdb_full.py
