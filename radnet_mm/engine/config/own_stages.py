@@ -27,7 +27,7 @@ STAGES_LINES = (
 )
 
 # The work of each part, as the billions of operations that take as long in one matrix product.
-_CLIP, _LOOK_A_MEGAPIXEL, _CROP, _HEAD_STEP = 110, 300, 5, 8
+_CLIP, _LOOK_A_MEGAPIXEL, _CROP, _HEAD_STEP = 170, 450, 7, 10
 # A guess, since nobody has been looked for yet: the people found for each that is labelled.
 _PEOPLE_A_TUBE = 1.4
 
