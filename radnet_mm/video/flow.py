@@ -131,7 +131,7 @@ def with_flow(
     previous = flow = None
     for number, frame in enumerate(frames):
         if previous is not None:
-            flow, moved = next(known, None), camera and camera.motion(number - 1, number)
+            flow, moved = next(known, None), camera.motion(number - 1, number) if camera else None
             if flow is None or moved is not None:
                 flow = meter(previous, frame, moved)
             yield previous, flow

@@ -17,9 +17,10 @@ _STRENGTHS = (0.25, 1.25)
 def some_shaken(examples: Sequence[Example], fraction: float) -> list[Example]:
     """Film an evenly spread `fraction` of the examples with a shaking camera, always alike."""
     rng, shaken = np.random.default_rng(0), list(examples)
-    for index in np.flatnonzero(np.diff(np.floor(np.arange(len(examples) + 1) * fraction))):
+    so_far = np.floor(np.arange(len(examples) + 1) * fraction)
+    for index in np.flatnonzero(np.diff(so_far)).tolist():
         steady, tube = examples[index]
-        video = ShakenVideo(steady, rng.uniform(*_STRENGTHS), seed=int(index))
+        video = ShakenVideo(steady, rng.uniform(*_STRENGTHS), seed=index)
         boxes = video.shake.boxes(tube.boxes, np.arange(tube.start, tube.end))
         if in_view(boxes).all():
             shaken[index] = video, replace(tube, boxes=boxes)
