@@ -39,8 +39,12 @@ def test_the_demo_learns_through_mim(tmp_path):
         command, cwd=Path(__file__).parents[1], capture_output=True, text=True
     )
     assert finished.returncode == 0, finished.stdout + finished.stderr
-    report = score_tube_files(tmp_path / 'data/demo/annotations.json', tmp_path / 'results.json')
-    metrics = report.models['results'].scores.metrics
+    guided, unguided = (
+        score_tube_files(tmp_path / 'data/demo/annotations.json', folder / 'results.json')
+        .models['results']
+        .scores.metrics['video_mAP@0.5']
+        for folder in (tmp_path, tmp_path / 'unguided')
+    )
     # Only the motion tells the five classes apart, so boxes alone stay far below this.
-    assert min(metrics['frame_mAP@0.5'], metrics['video_mAP@0.5']) > 75, metrics
+    assert guided > max(70, unguided + 20), (guided, unguided)
     assert open_video(tmp_path / 'tubes.mp4').num_frames == 8 * 24

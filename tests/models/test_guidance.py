@@ -146,6 +146,18 @@ def test_streamed_results_equal_those_of_each_clip_alone(device, clip_len, frame
         assert_same_tubes(detect(model, frames).tubes, whole.tubes)
 
 
+@pytest.mark.parametrize('frame_interval, replaces', [(3, False), (4, True)])
+def test_frames_that_lie_close_in_a_clip_are_never_replaced(frame_interval, replaces):
+    shake = Shake(2, 0, 96, 72)
+    frames = [shake.frame(texture(96, 72), number) for number in range(20)]
+    settings = dict(camera=ESTIMATOR, frame_interval=frame_interval, input_size=(96, 72))
+    usual, without = (
+        detect(tiny_radnet(test_cfg=dict(FEW, **more), **settings), frames).detections
+        for more in ({}, dict(sharp_reach=0))
+    )
+    assert np.array_equal(usual, without) != replaces
+
+
 def test_a_still_camera_changes_nothing():
     frames = [texture(72, 56)] * 18
     guided, plain = (

@@ -43,7 +43,8 @@ class TubeletStream:
     ) -> None:
         self._model, self._settings = model, settings
         self._size, self._camera = (width, height), camera or CameraPath()
-        reach = settings.sharp_reach
+        # A further frame would falsify the actor's motion within the clip.
+        reach = min(settings.sharp_reach, (model.frame_interval - 1) // 3)
         self._sharp = SharpFrames(camera, self._size, reach) if camera and reach else None
         self._device = model.data_preprocessor.device
         source_size = torch.tensor([width, height] * 2 * model.clip_len, dtype=torch.float32)
