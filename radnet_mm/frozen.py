@@ -5,6 +5,7 @@ path, URL or `hf://` address of one file of weights.
 """
 
 import hashlib
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatch
@@ -173,9 +174,13 @@ def _files_in(path: Path) -> list[Path]:
 
 
 def _hashes(path: Path) -> dict[str, str]:
-    return {file.name: _hash(file, file.stat().st_mtime_ns) for file in _files_in(path)}
+    return {file.name: _hash(file, _version(file.stat())) for file in _files_in(path)}
+
+
+def _version(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 @cache
-def _hash(file: Path, changed_at: int) -> str:
+def _hash(file: Path, version: tuple[int, ...]) -> str:
     return file_hash(file)

@@ -13,6 +13,7 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
@@ -196,7 +197,8 @@ def _skip_broken_multimodal_models(dependency: ModuleType) -> None:
 
 
 def _multimodal_models_can_be_imported() -> bool:
-    if find_spec('timm') is None:
+    # Version 5 has none of those names, and asking it would take seconds.
+    if find_spec('timm') is None or int(version('transformers').partition('.')[0]) >= 5:
         return False
     try:
         utilities = import_module('transformers.modeling_utils')

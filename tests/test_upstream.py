@@ -16,7 +16,6 @@ from mmengine.logging import HistoryBuffer
 
 from radnet_mm import upstream
 from radnet_mm.registry import MODELS
-from tests.running import run_function
 
 needs_lite = pytest.mark.skipif(
     hasattr(sys.modules['mmcv._ext'], '__file__'), reason='mmcv is compiled'
@@ -111,19 +110,20 @@ def test_everything_imports_beside_a_transformers_that_does_not_suit_pytorch(tmp
     run_python('import radnet_mm.registry, mmaction.models, mmdet.models', tmp_path)
 
 
-def use_transformers_through_the_stack():
-    from mmdet.models.language_models.bert import BertConfig
-    from mmengine.optim import build_optim_wrapper
-
-    assert 'transformers.modeling_utils' not in sys.modules
-    assert BertConfig.from_dict({'hidden_size': 24}).hidden_size == 24
-    settings = dict(optimizer=dict(type='Adafactor', lr=None))
-    optimizer = build_optim_wrapper(torch.nn.Linear(1, 1), settings).optimizer
-    assert type(optimizer).__module__.startswith('transformers')
-
-
-def test_transformers_is_imported_only_when_it_is_used():
-    run_function(use_transformers_through_the_stack)
+def test_transformers_is_imported_only_when_it_is_used(tmp_path):
+    code = """
+import importlib.metadata, sys, torch, radnet_mm.registry
+import radnet_mm.models, radnet_mm.apis.tube_inferencer
+from mmdet.models.language_models.bert import BertConfig
+from mmengine.optim import build_optim_wrapper
+is_old = importlib.metadata.version('transformers') < '5'
+assert is_old or not {'transformers.modeling_utils', 'timm'} & sys.modules.keys()
+assert BertConfig.from_dict({'hidden_size': 24}).hidden_size == 24
+settings = dict(optimizer=dict(type='Adafactor', lr=None))
+optimizer = build_optim_wrapper(torch.nn.Linear(1, 1), settings).optimizer
+assert type(optimizer).__module__.startswith('transformers')
+"""
+    run_python(code, tmp_path)
 
 
 def test_mmengine_finds_its_ops_without_the_function_that_python_3_14_removed(tmp_path):

@@ -103,7 +103,7 @@ def linked(linked_checkpoint):
 def test_person_boxes_of_another_size_become_the_tubes(linked, trained, tmp_path):
     """The checkpoint is that of a stock FastRCNN, built without this package's class."""
     _, description = linked
-    ours = ('clip_len', 'frame_interval', 'linker')
+    ours = ('camera', 'clip_len', 'frame_interval', 'linker')
     stock = {key: value for key, value in description.model.items() if key not in ours}
     stock = MMDET_MODELS.build(ConfigDict(stock, type='FastRCNN'))
     torch.save(stock.state_dict(), tmp_path / 'stock.pth')

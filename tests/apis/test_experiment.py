@@ -134,7 +134,19 @@ def test_tuning_never_reads_the_test_split(tmp_path):
 
 @pytest.mark.parametrize('size', ['r18_jhmdb', 'r50_ucf24'])
 def test_ablation_rows_differ_in_their_necks_alone(size):
-    paths = sorted(shipped_configs().glob(f'ablation/ablation_{size}_*.py'))
+    papers = sorted(shipped_configs().glob('ablation/ablation_r50_ucf24_*.py'))
+    paths = [path.with_name(path.name.replace('r50_ucf24', size)) for path in papers]
     rows = [resolve_references(load_config(path)).to_dict() for path in paths]
     assert len({repr(row['model'].pop('neck')) for row in rows}) == 8
     assert all(row == rows[0] for row in rows)
+
+
+def test_the_guided_row_is_the_compact_model_and_its_rivals_train_alike():
+    names = ('guided', 'measured', 'learned', 'act_2')
+    compact, *rows = (
+        resolve_references(load_config(name)).to_dict()
+        for name in ('radnet_r18_jhmdb.py', *(f'ablation_r18_jhmdb_{row}.py' for row in names))
+    )
+    assert rows[0]['model'] == compact['model']
+    assert [bool(row['model']['camera']) for row in rows] == [True, True, False, False]
+    assert all(row['train_pipeline'] == compact['train_pipeline'] for row in rows)

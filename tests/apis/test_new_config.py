@@ -91,7 +91,7 @@ def test_the_config_is_short_and_suits_the_data(tmp_path):
 
     assert "no split 'train2'" in new_config(folder, '--force', '--train-split=train2', status=1)
     assert 'none of the training videos' in new_config(folder, '--force', '--videos=.', status=1)
-    assert 'not the config of a tube' in new_config(
+    assert 'with a feature_encoder' in new_config(
         folder, '--force', '--base=daps_50salads.py', status=1
     )
     assert (folder / 'own.py').read_text(encoding='utf-8') == text

@@ -15,7 +15,6 @@ from tests.release import models
 )
 def test_bfloat16_gives_finite_weights(recipe, own_process_settings):
     shutil.copytree(Path(models.__file__).with_name('stored'), '.', dirs_exist_ok=True)
-    steps = ['model.head.steps=12'] if recipe is models.PAIRS else []
-    config, _, *pairs = recipe.arguments('train_cfg.max_iters=2', *steps)
+    config, _, *pairs = recipe.arguments('train_cfg.max_iters=2')
     model = runs.train(config, parse_options(pairs), amp=True, validate=False)
     assert all(each.isfinite().all() for each in model.parameters())
