@@ -59,7 +59,7 @@ class XCLIP(FrozenNetwork):
             pixels = ((pixels.flatten(2) - mean) / deviation).to(self.dtype).view(pixels.shape)
             seen = model.vision_model(pixel_values=pixels.permute(0, 3, 1, 2))
             frames = seen.pooler_output.float().unflatten(0, clips.shape[:2])
-            video = model.mit(model.visual_projection(frames)).pooler_output
+            video = model.mit(model.visual_projection(frames), return_dict=True).pooler_output
             patches = model.prompts_visual_layernorm(seen.last_hidden_state[:, 1:].float())
             patches = (
                 patches.unflatten(0, clips.shape[:2]).mean(1) @ model.prompts_visual_projection

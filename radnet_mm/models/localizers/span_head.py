@@ -150,7 +150,8 @@ def compare_spans(steps: Tensor, first: Tensor, last: Tensor) -> Tensor:
         dots = torch.einsum('bikd,bjd->ijbk', border_directions(sums), sums).flatten(0, 1)
         exact = sums.double()
         squares = (exact * exact).sum(2, keepdim=True)
-        squares = squares + squares.transpose(1, 2) - 2 * exact @ exact.transpose(1, 2)
+        # Not a matrix product, which some ONNX Runtimes fuse into one that lacks float64.
+        squares = squares + squares.transpose(1, 2) - 2 * torch.einsum('bid,bjd->bij', exact, exact)
         norms = squares.float().clamp(min=1e-6).sqrt().permute(1, 2, 0).flatten(0, 1)[..., None]
 
     def pick(table: Tensor, one: Tensor, other: Tensor) -> Tensor:
