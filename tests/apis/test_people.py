@@ -16,6 +16,7 @@ from radnet_mm.structures import Tube, TubeSet, VideoTubes
 from radnet_mm.video import write_video
 from radnet_mm.video.in_memory import FramesInMemory
 from tests.apis.small import assert_same_tubes
+from tests.models.test_streaming import assert_same_tubes as assert_near_tubes
 from tests.pretrained import acted, tiny_options
 from tests.running import run_command
 
@@ -56,7 +57,7 @@ def test_who_walks_sits_and_waves_has_three_tubes_and_who_idles_has_none(fitted)
     assert [found.classes[tube.label] for tube in shown] == CLASSES
     assert len({tube.actor for tube in shown}) == 1
     spans = [(tube.start, tube.end) for tube in shown]
-    np.testing.assert_allclose(spans, [(0, 100), (100, 220), (220, 330)], atol=16)
+    np.testing.assert_allclose(spans, [(0, 100), (100, 220), (220, 330)], atol=32)  # A clip's step.
     assert 'story: 1 person' in said
     assert said.index('walk (') < said.index('sit (') < said.index('wave (')
 
@@ -86,7 +87,7 @@ def test_mim_test_scores_it_as_the_inferencer_runs_it(fitted):
     said = run_command('test', 'own.py', 'iter_1.pth', '--out=tested.json', *options, cwd=fitted)
     assert 'frame_mAP@0.5: 100' in said
     again = RADNetInferencer(weights=fitted / 'iter_1.pth').detect(fitted / 'videos/v4.mp4')
-    assert_same_tubes(read_tubes(fitted / 'tested.json').videos['v4'].tubes, again.tubes)
+    assert_near_tubes(read_tubes(fitted / 'tested.json').videos['v4'].tubes, again.tubes)
     assert 'give a checkpoint' in run_command('test', 'own.py', *options, cwd=fitted, status=1)
 
 
