@@ -45,8 +45,8 @@ PAPER_ROWS = align align_refine fuse_concat fuse_avg fuse_weighted align_fuse fu
 TRUNK = work_dirs/radnet_r18_jhmdb/iter_2400.pth
 ablation: $(INSTALLED)
 	test -f $(TRUNK) || $(BIN)/radnet-mm train radnet_r18_jhmdb.py --seed 0 --resume
-	$(BIN)/radnet-mm experiment $(call ABLATION,act measured guided) --seeds 0 1 2 --one-seed \
-		$(call ABLATION,act_2 act_4 act_7 learned $(PAPER_ROWS)) \
+	$(BIN)/radnet-mm experiment $(call ABLATION,act_2 measured guided) --seeds 0 1 2 --one-seed \
+		$(call ABLATION,act act_4 act_7 learned $(PAPER_ROWS)) \
 		--shakes none strong --trunk $(TRUNK) --cfg-options train_cfg.max_iters=400 \
 		--work-dir work_dirs/ablation $(ARGS)
 

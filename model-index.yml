@@ -20,15 +20,15 @@ Models:
       Pretrained: ImageNet
       Iterations: 2400
       Batch Size: 16
-      Training Time: 51 minutes on one CPU core
+      Training Time: 29 minutes on one CPU core
       Command: mim train radnet_mm radnet_r18_jhmdb.py --seed 0
     Results:
       - Task: Spatio-Temporal Action Detection
         Dataset: JHMDB
         Metrics:
-          frame_mAP@0.5: 45.5
-          video_mAP@0.2: 53.7
-          video_mAP@0.5:0.95: 30.4
+          frame_mAP@0.5: 43.5
+          video_mAP@0.2: 48.9
+          video_mAP@0.5:0.95: 25.8
   - Name: radnet_r18_jhmdb_two_stream
     In Collection: RADNet
     Config: configs/compact/radnet_r18_jhmdb_two_stream.py
@@ -38,6 +38,7 @@ Models:
       Pretrained: ImageNet
       Batch Size: 16
       Training Time: 83 minutes on one CPU core
+      Measured With: release 0.1.0, which had no camera guidance
       Command: radnet-mm join_streams RGB FLOW --fusion geometric --out both.pth
     Results:
       - Task: Spatio-Temporal Action Detection
@@ -55,15 +56,15 @@ Models:
       Pretrained: ImageNet, CLIP's data, Kinetics-400, LVD-142M
       Iterations: 2400
       Batch Size: 16
-      Training Time: 64 minutes on one CPU core
+      Training Time: 35 minutes on one CPU core
       Command: radnet-mm add_recognizer radnet_accurate_jhmdb.py --checkpoint work_dirs/radnet_r18_jhmdb/iter_2400.pth --out accurate.pth
     Results:
       - Task: Spatio-Temporal Action Detection
         Dataset: JHMDB
         Metrics:
-          frame_mAP@0.5: 84.5
-          video_mAP@0.2: 86.0
-          video_mAP@0.5:0.95: 55.8
+          frame_mAP@0.5: 85.8
+          video_mAP@0.2: 86.6
+          video_mAP@0.5:0.95: 56.6
   - Name: radnet_fast_jhmdb
     In Collection: RADNet
     Config: configs/second_stage/radnet_fast_jhmdb.py
@@ -74,6 +75,7 @@ Models:
       Iterations: 2400
       Batch Size: 16
       Training Time: 54 minutes on one CPU core
+      Measured With: release 0.1.0, which had no camera guidance
       Command: radnet-mm add_recognizer radnet_fast_jhmdb.py --checkpoint work_dirs/radnet_r18_jhmdb/iter_2400.pth --out fast.pth
     Results:
       - Task: Spatio-Temporal Action Detection
