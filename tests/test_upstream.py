@@ -160,6 +160,7 @@ def test_multimodal_models_stay_where_they_work(monkeypatch):
     names = dict.fromkeys(upstream._NAMES_THAT_MULTIMODAL_MODELS_IMPORT)
     dependency = type('Module', (), {'WITH_MULTIMODAL': True, **names})()
     monkeypatch.setattr(upstream, 'find_spec', lambda name: object())
+    monkeypatch.setattr(upstream, 'version', lambda name: '4.55.4')
     monkeypatch.setattr(upstream, 'import_module', lambda name: dependency)
     upstream._skip_broken_multimodal_models(dependency)
     assert dependency.WITH_MULTIMODAL
