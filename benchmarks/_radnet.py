@@ -12,8 +12,8 @@ from benchmarks._timing import best_seconds
 from radnet_mm.datasets.transforms import StreamVideo
 from radnet_mm.geometry.frame_detections import FrameDetections
 from radnet_mm.hardware import keep_freed_memory
+from radnet_mm.inference.decoding import select_tubelets
 from radnet_mm.models import RADNet
-from radnet_mm.models.detectors.decoding import select_tubelets
 from reference.radnet import PlainRADNet, clips_of
 from tests.models.tiny import build_model, disturb
 
@@ -62,7 +62,7 @@ def plain_clips_a_second(model: RADNet, frames: np.ndarray, batch_sizes: Iterabl
     @torch.no_grad()
     def detect(count: int) -> None:
         scores, boxes = plain.predict(clips[:count].to(device), 320, 240)
-        results = select_tubelets(scores, boxes, model.decoding)
+        results = select_tubelets(model.arrays, scores, boxes, model.decoding)
         arrays = [part.cpu().numpy() for part in results]
         detections.push(*arrays[:4])
         linker.push(*arrays[4:])

@@ -9,7 +9,10 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 
 #: A layer imports only those before it. The package's own modules, such as `errors`, come first.
-LIGHT_LAYERS = ['structures', 'geometry', 'video', 'motion', 'formats', 'evaluation.functional']
+LIGHT_LAYERS = [
+    *('structures', 'geometry', 'video', 'motion', 'formats', 'evaluation.functional'),
+    'inference',
+]
 LAYERS = [
     *LIGHT_LAYERS,
     *('visualization', 'evaluation.metrics', 'ops', 'datasets', 'models', 'engine', 'apis'),

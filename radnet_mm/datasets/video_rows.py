@@ -8,8 +8,8 @@ from itertools import islice
 import numpy as np
 from mmengine.dataset import Compose
 
-from radnet_mm.datasets.transforms.stream import FrameStream
 from radnet_mm.errors import InputError
+from radnet_mm.inference.frame_stream import FrameStream
 from radnet_mm.video import VideoSource
 from radnet_mm.video.timing import ASSUMED_FPS, state_assumed_rate
 

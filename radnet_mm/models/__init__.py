@@ -1,6 +1,7 @@
 """The registered networks and their parts."""
 
 import radnet_mm.registry  # noqa: F401  The repairs must precede MMDetection's models.
+from radnet_mm.inference.pipeline import TubePipeline
 from radnet_mm.models.backbones import XCLIP, ClipEncoder, DINOv2Backbone, XCLIPBackbone
 from radnet_mm.models.data_preprocessor import ClipPreprocessor
 from radnet_mm.models.detectors import LinkedFastRCNN, RADNet, TubeDetector, TwoStreamRADNet
@@ -27,7 +28,6 @@ from radnet_mm.models.necks import (
     TemporalMergeNeck,
 )
 from radnet_mm.models.people import MMDetDetector, PersonFinder, TransformersDetector
-from radnet_mm.models.pipeline import TubePipeline
 from radnet_mm.models.stages import (
     BoxRefiner,
     FittedClassifier,

@@ -7,8 +7,8 @@ from mmengine.dataset import Compose
 from mmengine.registry import DefaultScope
 
 import radnet_mm
-from radnet_mm.datasets.transforms.modality import Modality
-from radnet_mm.datasets.transforms.stream import FrameStream
+from radnet_mm.inference.frame_stream import FrameStream
+from radnet_mm.inference.modality import Modality
 from radnet_mm.models.guidance import on_reference_frame
 from radnet_mm.motion.estimator import EstimatorSettings
 from radnet_mm.motion.measuring import path_over

@@ -1,6 +1,6 @@
 import numpy as np
 
-from radnet_mm.models.stages.actor_view import actor_view, boxes_in_world
+from radnet_mm.inference.stages.actor_view import actor_view, boxes_in_world
 from radnet_mm.models.stages.shaken_examples import some_shaken, with_camera
 from radnet_mm.motion.estimator import EstimatorSettings
 from radnet_mm.structures import CameraPath, Tube

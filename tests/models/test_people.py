@@ -7,6 +7,8 @@ import transformers
 from mmengine.registry import DefaultScope
 
 from radnet_mm.errors import InputError
+from radnet_mm.inference.people.looking import LookSettings
+from radnet_mm.inference.stages.naming import movement_of
 from radnet_mm.models import (
     XCLIP,
     MMDetDetector,
@@ -14,9 +16,7 @@ from radnet_mm.models import (
     TextClassifier,
     TransformersDetector,
 )
-from radnet_mm.models.people.looking import LookSettings
 from radnet_mm.models.stages.phrases import as_ongoing, as_words
-from radnet_mm.models.stages.text_classifier import movement_of
 from radnet_mm.registry import MODELS
 from radnet_mm.structures import CameraPath, Tube, VideoTubes
 from radnet_mm.video.in_memory import FramesInMemory

@@ -10,8 +10,10 @@ import torch
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
+from radnet_mm.inference.nms import batched_tubelet_nms
 from radnet_mm.models.graphed_loss import GraphedLoss
-from radnet_mm.ops import cuda, deform_conv, nms
+from radnet_mm.ops import cuda, deform_conv
+from radnet_mm.ops.tensors import Tensors
 
 KERNELS = 'radnet_mm.ops.cuda.row_sums'
 
@@ -47,7 +49,7 @@ def test_nms_copies_tensors_from_a_device_without_kernels(monkeypatch):
     """The meta device has no data, so copying from it gives zeros here."""
     monkeypatch.setattr(torch.Tensor, 'cpu', lambda tensor: torch.zeros_like(tensor, device='cpu'))
     tubelets, scores = torch.ones(2, 5, 2, 4, device='meta'), torch.ones(2, 5, 3, device='meta')
-    survivors = nms.batched_tubelet_nms(tubelets, scores, 0.5, 4, max_per_class=2)
+    survivors = batched_tubelet_nms(Tensors('meta'), tubelets, scores, 0.5, 4, max_per_class=2)
     assert survivors.scores.shape == (2, 4) and all(each.is_meta for each in survivors)
 
 

@@ -5,10 +5,12 @@ from torch import nn
 from torch.nn import functional as F
 from torchvision.ops import deform_conv2d
 
+from radnet_mm.inference.arrays import Arrays
+from radnet_mm.inference.nms import batched_tubelet_nms
 from radnet_mm.models import FastConv2d
 from radnet_mm.ops.deform_conv import deform_conv3x3
 from radnet_mm.ops.fused_conv import FusedConv
-from radnet_mm.ops.nms import batched_tubelet_nms
+from radnet_mm.ops.tensors import Tensors
 from radnet_mm.ops.winograd import suits_winograd, transform_kernel, winograd_conv
 from reference.linking import nms
 from tests.models.tiny import DEVICES, assert_near
@@ -104,7 +106,7 @@ def test_fused_conv_equals_its_steps(device, dtype, tolerance, channels, kernel,
         assert_near(actual, expected.relu() if relu else expected, tolerance)
 
 
-@pytest.mark.parametrize('device', DEVICES)
+@pytest.mark.parametrize('device', ['numpy', *DEVICES])
 @pytest.mark.parametrize(
     'rows, clip_len, max_per_class, max_keep', [(1, 1, 5, 3), (60, 3, 20, 15), (900, 2, None, 400)]
 )
@@ -114,9 +116,9 @@ def test_batched_nms_equals_plain_nms(device, rows, clip_len, max_per_class, max
     tubelets = torch.cat([centres - halves, centres + halves], 3)
     scores = (torch.rand(3, rows, 4) * 20).round() / 20  # Many ties.
     scores[2] = 0.1
-    kept = batched_tubelet_nms(
-        tubelets.to(device), scores.to(device), 0.45, max_keep, 0.1, max_per_class
-    )
+    arrays = Arrays() if device == 'numpy' else Tensors(device)
+    given = arrays.put(tubelets.numpy()), arrays.put(scores.numpy())
+    kept = batched_tubelet_nms(arrays, *given, 0.45, max_keep, 0.1, max_per_class)
     for clip, (boxes, table) in enumerate(zip(tubelets.numpy(), scores.numpy())):
         expected = []
         for label, column in enumerate(table.T):

@@ -34,8 +34,8 @@ def check_row_sums():
 
 
 def check_nms():
-    from radnet_mm.ops import nms
     from radnet_mm.ops.cuda import nms as cuda_nms
+    from radnet_mm.ops.tensors import Tensors
 
     cuda_nms._CANDIDATES_PER_STEP = 16  # Several steps on few candidates.
     corners = torch.rand(3, 40, 1, 2) * 14 + torch.rand(3, 40, 2, 2)
@@ -44,7 +44,7 @@ def check_nms():
     candidates = tubelets, order, torch.randint(2, (3, 40)), torch.tensor([40, 21, 0])
     for max_keep in (4, 30):
         actual = cuda_nms.greedy_nms_batch(*candidates, 0.45, max_keep)
-        torch.testing.assert_close(actual, nms._greedy_nms_batch(*candidates, 0.45, max_keep))
+        torch.testing.assert_close(actual, Tensors('cpu').greedy_nms(*candidates, 0.45, max_keep))
     assert actual[0][0].max() > 16 and actual[1][0] < 30
 
 

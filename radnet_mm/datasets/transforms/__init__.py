@@ -10,8 +10,9 @@ from radnet_mm.datasets.transforms.pack import PackClip
 from radnet_mm.datasets.transforms.person_boxes import LoadPersonBoxes
 from radnet_mm.datasets.transforms.rows import PackRows, PackZoomedRows
 from radnet_mm.datasets.transforms.shake import ShakeClip
-from radnet_mm.datasets.transforms.stream import FrameStream, StreamVideo
+from radnet_mm.datasets.transforms.stream import StreamVideo
 from radnet_mm.datasets.transforms.warp import CropClip, WarpClip
+from radnet_mm.inference.frame_stream import FrameStream
 
 __all__ = [
     'ColorJitterClip',

@@ -7,9 +7,9 @@ import numpy as np
 from mmcv.transforms import BaseTransform
 from mmengine.logging import print_log
 
-from radnet_mm.datasets.transforms.modality import Modality, resized_flow
 from radnet_mm.errors import InputError
 from radnet_mm.geometry.clip_cameras import clip_cameras, reference_frame
+from radnet_mm.inference.modality import Modality, resized_flow
 from radnet_mm.motion.measuring import path_over
 from radnet_mm.motion.shake import ShakenVideo
 from radnet_mm.registry import TASK_UTILS, TRANSFORMS

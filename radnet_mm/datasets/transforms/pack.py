@@ -6,8 +6,8 @@ from mmaction.structures import ActionDataSample
 from mmcv.transforms import BaseTransform
 from mmengine.structures import InstanceData
 
-from radnet_mm.datasets.transforms.modality import stack_channels
 from radnet_mm.geometry.clip_cameras import after_moving
+from radnet_mm.inference.modality import stack_channels
 from radnet_mm.registry import TRANSFORMS
 
 _META_KEYS = ('video_name', 'frame_inds', 'ori_shape', 'img_shape', 'flip', 'warp_matrix')

@@ -1,18 +1,13 @@
 """Where the people are, for detectors that only classify given boxes."""
 
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 from mmcv.transforms import BaseTransform
 
 from radnet_mm.errors import InputError
 from radnet_mm.formats import read_tubes
-from radnet_mm.geometry.same_actor import distinct_actors
+from radnet_mm.inference.people.person_boxes import MIN_SCORE, set_person_boxes
 from radnet_mm.registry import TRANSFORMS
-from radnet_mm.structures import VideoTubes
-
-_MIN_SCORE = 0.5
 
 
 @TRANSFORMS.register_module()
@@ -27,7 +22,7 @@ class LoadPersonBoxes(BaseTransform):
         min_score: Boxes that score less are left out.
     """
 
-    def __init__(self, file: str, min_score: float = _MIN_SCORE) -> None:
+    def __init__(self, file: str, min_score: float = MIN_SCORE) -> None:
         self.file, self.min_score = file, min_score
         # Training builds this step too, but must not need the file.
         self._videos = read_tubes(file).videos if Path(file).exists() else None
@@ -40,13 +35,3 @@ class LoadPersonBoxes(BaseTransform):
             raise InputError(f'{self.file}: has no person boxes for {sample.video_name!r}')
         set_person_boxes(sample, self._videos[sample.video_name], self.min_score)
         return results
-
-
-def set_person_boxes(sample: Any, persons: VideoTubes, min_score: float = _MIN_SCORE) -> None:
-    """What `LoadPersonBoxes` does, for one video's boxes."""
-    height, width = sample.ori_shape
-    sample.persons = persons.resized(width, height)
-    rows = sample.persons.frame_boxes(min_score, from_detections=True)
-    rows = rows[rows[:, 0].argsort(kind='stable')].astype(np.float32)
-    frames = np.split(rows, np.flatnonzero(np.diff(rows[:, 0])) + 1)
-    sample.person_boxes = np.concatenate([on[distinct_actors(on[:, None, 1:])[0]] for on in frames])

@@ -14,6 +14,7 @@ from mmengine.registry import DefaultScope
 from torch import Tensor, nn
 
 from radnet_mm.errors import InputError
+from radnet_mm.inference.stages.features import mean_and_trend
 from radnet_mm.models.backbones.loading import load_all, tensors_in
 from radnet_mm.registry import MODELS
 from radnet_mm.video import VideoSource
@@ -91,8 +92,7 @@ class ClipEncoder(nn.Module):
         """Its backbone's (C,) mean output, and the (C,) trend of that from start to end."""
         batch, frames = self._batch(video)
         inputs = self.recognizer.data_preprocessor(batch, training=False)['inputs']
-        steps = [each[0].cpu().numpy() for each in self._over_time(inputs, frames)]
-        return np.hstack([each.mean(0) for each in steps]), np.hstack(list(map(trend, steps)))
+        return mean_and_trend([each[0].cpu().numpy() for each in self._over_time(inputs, frames)])
 
     @property
     def feature_width(self) -> int:
@@ -139,12 +139,6 @@ class ClipEncoder(nn.Module):
             size = video.height, video.width
             sample.update(imgs=list(video.read(numbers)), img_shape=size, original_shape=size)
             return pseudo_collate([self._prepare(sample)]), len(numbers)
-
-
-def trend(values: np.ndarray) -> np.ndarray:
-    """The (C,) least-squares slope of (T, C) values, for each half of their duration."""
-    times = np.linspace(-1, 1, len(values)) if len(values) > 1 else np.zeros(1)
-    return times @ values / max(times @ times, 1)
 
 
 def _split_at_decoding(pipeline: Sequence[dict]) -> tuple[Compose, Compose]:

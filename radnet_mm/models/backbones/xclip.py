@@ -50,11 +50,12 @@ class XCLIP(FrozenNetwork):
         config = self.network[0].config.vision_config
         return config.num_frames, config.image_size
 
-    def forward(self, clips: np.ndarray) -> ClipFeatures:
+    def forward(self, clips: np.ndarray | Tensor) -> ClipFeatures:
         """Encode (B, T, H, W, 3) RGB clips of `clip_shape`."""
         model, _, colours = self.network
         with self.running():
-            pixels = torch.from_numpy(clips).to(self.device).flatten(0, 1)
+            pixels = clips if isinstance(clips, Tensor) else torch.from_numpy(clips)
+            pixels = pixels.to(self.device).flatten(0, 1)
             mean, deviation = colours.repeat(1, pixels.shape[2])
             pixels = ((pixels.flatten(2) - mean) / deviation).to(self.dtype).view(pixels.shape)
             seen = model.vision_model(pixel_values=pixels.permute(0, 3, 1, 2))

@@ -13,8 +13,8 @@ from torch import Tensor
 
 from radnet_mm.errors import InputError
 from radnet_mm.geometry.same_actor import distinct_actors
+from radnet_mm.inference.pipeline import Tubelets
 from radnet_mm.models.finder import TubeFinder
-from radnet_mm.models.pipeline import Tubelets
 from radnet_mm.registry import MODELS
 
 

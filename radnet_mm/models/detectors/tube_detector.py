@@ -3,7 +3,6 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,34 +11,18 @@ from torch import Tensor
 
 from radnet_mm.errors import InputError, one_of
 from radnet_mm.hardware import PRECISIONS, autocast_for, precision_dtype
+from radnet_mm.inference.decoding import InferenceSettings
+from radnet_mm.inference.tubelet_finder import TubeletFinder
 from radnet_mm.models.batches import TubeletBatch
-from radnet_mm.models.detectors.decoding import DecodingSettings
-from radnet_mm.models.detectors.tubelet_stream import TubeletStream
 from radnet_mm.models.finder import TubeFinder
 from radnet_mm.models.guidance import align_maps, on_own_frames
 from radnet_mm.models.inference_copy import inference_copy
 from radnet_mm.models.layout import Maps
 from radnet_mm.models.scratch import Scratch
-
-# Input pixels of one chunk: enough to fill the device, few enough to stay near its caches.
-_CPU_CHUNK_PIXELS = 8 * 300 * 300
-_GPU_CHUNK_PIXELS = 64 * 300 * 300
+from radnet_mm.ops.tensors import Tensors
 
 
-@dataclass(frozen=True)
-class InferenceSettings(DecodingSettings):
-    """A detector's `test_cfg`: `DecodingSettings`, and these.
-
-    Attributes:
-        precision: 'float32', 'bfloat16', or 'auto' for bfloat16 where the hardware has it.
-        chunk_frames: Frames that pass through the network together; None suits the device.
-    """
-
-    precision: str = 'auto'
-    chunk_frames: int | None = None
-
-
-class TubeDetector(TubeFinder):
+class TubeDetector(TubeletFinder, TubeFinder):
     """A finder that streams videos through a subclass's `frame_features` and `score_clips`.
 
     Args:
@@ -69,7 +52,6 @@ class TubeDetector(TubeFinder):
                 f'a width and a height; they are {clip_len}, {frame_interval} and {input_size}.'
             )
         self.clip_len, self.frame_interval = clip_len, frame_interval
-        self.span = (clip_len - 1) * frame_interval + 1
         self.input_size = tuple(input_size)
         self.set_linker(linker)
         self.decoding = InferenceSettings(**(test_cfg or {}))
@@ -101,17 +83,26 @@ class TubeDetector(TubeFinder):
         scores, tubelets = self.score_clips(align_maps(features, camera))
         return scores, on_own_frames(tubelets, camera, self.input_size)
 
+    @property
+    def arrays(self) -> Tensors:
+        return Tensors(self.data_preprocessor.device)
+
+    def features_of(self, frames: Tensor) -> Maps:
+        features = self.frame_features(frames.permute(3, 0, 1, 2)[None])
+        return tuple(level[0].permute(1, 2, 3, 0) for level in features)
+
+    def scores_of(
+        self, clips: Sequence[Tensor], camera: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        maps = tuple(level.permute(0, 3, 4, 1, 2) for level in clips)
+        return self.score_clips(maps) if camera is None else self.score_guided(maps, camera)
+
     def set_linker(self, config: dict | None) -> None:
         if config and str(config.get('type')).endswith('ActorLinker'):
             # An inherited `top_k` is ACT's. Tubelets overlap more, and score less, than boxes.
             own = {key: value for key, value in config.items() if key != 'top_k'}
             config = {'strong_score': 0.3, 'nms_threshold': 0.4, **own}
         super().set_linker(config)
-
-    def start(self, width: int, height: int, detections: bool, **facts: Any) -> TubeletStream:
-        wanted = detections and self.decoding.frame_detections
-        settings = replace(self.decoding, frame_detections=wanted)
-        return TubeletStream(self, width, height, settings, facts.get('camera'))
 
     def for_inference(self) -> 'TubeDetector':
         tensors = [*self.parameters(), *self.buffers()]
@@ -136,9 +127,3 @@ class TubeDetector(TubeFinder):
     def autocast(self) -> torch.autocast:
         """Return the context in which an inference copy runs."""
         return autocast_for(self.data_preprocessor.device, self.decoding.precision)
-
-    @property
-    def chunk_frames(self) -> int:
-        pixels = _CPU_CHUNK_PIXELS if self.on_cpu else _GPU_CHUNK_PIXELS
-        width, height = self.input_size
-        return self.decoding.chunk_frames or min(max(pixels // (width * height), 1), 128)

@@ -9,21 +9,17 @@ import numpy as np
 from radnet_mm.errors import InputError
 from radnet_mm.frozen import fetch
 from radnet_mm.geometry.linking import ActorLinkSettings
-from radnet_mm.geometry.linking.windows import WINDOW_FRAMES
+from radnet_mm.inference.people.follower import PeopleFollower
+from radnet_mm.inference.people.looking import LookSettings
 from radnet_mm.models.backbones.frozen_network import FrozenNetwork
 from radnet_mm.models.finder import TubeFinder
-from radnet_mm.models.people.given_boxes import GivenBoxes
-from radnet_mm.models.people.looking import LookSettings
-from radnet_mm.models.people.pipeline import PeoplePipeline
 from radnet_mm.models.people.watching import check_findable, watch
-from radnet_mm.models.pipeline import Tubelets
 from radnet_mm.models.stages import FittedClassifier
 from radnet_mm.registry import MODELS
-from radnet_mm.video.timing import ASSUMED_FPS
 
 
 @MODELS.register_module()
-class PersonFinder(TubeFinder):
+class PersonFinder(PeopleFollower, TubeFinder):
     """Follows people, and leaves their actions to a classifier among its stages.
 
     With no classifier its one class is `person`. A video that comes with boxes needs no detector.
@@ -38,9 +34,6 @@ class PersonFinder(TubeFinder):
         watched_frames: So many training frames show a `FittedClassifier` the people who do not act.
         linker: Config of the `ActorLinker`.
     """
-
-    span = 1
-    chunk_frames = 1
 
     def __init__(
         self,
@@ -64,24 +57,6 @@ class PersonFinder(TubeFinder):
         self.set_linker({'type': 'radnet_mm.ActorLinker', **(linker or {})})
         if not isinstance(self.linker, ActorLinkSettings):
             raise InputError('A PersonFinder skips frames, so its model.linker is an ActorLinker')
-
-    @property
-    def classifier(self) -> Any:
-        """The stage that names actions, if there is one."""
-        stages = self._modules.get('stages')
-        naming = (
-            [each for each in stages.values() if hasattr(each, 'num_classes')] if stages else []
-        )
-        return naming[-1] if naming and stages.enabled else None
-
-    @property
-    def num_classes(self) -> int:  # type: ignore[override]
-        return self.classifier.num_classes if self.classifier else 1
-
-    @property
-    def classes(self) -> list[str] | None:
-        """Their names, if the model itself knows them."""
-        return getattr(self.classifier, 'classes', None) if self.classifier else ['person']
 
     def forward(self, inputs: Any, data_samples: Any = None, mode: str = 'predict') -> Any:
         if mode != 'predict':
@@ -111,61 +86,3 @@ class PersonFinder(TubeFinder):
                 stage.fit(videos, partial(watch, self, videos))
             else:
                 stage.fit(videos)
-
-    def facts_of(self, stream: Any, sample: Any) -> dict[str, Any]:
-        if (persons := sample.get('persons')) is None:
-            return {}
-        is_whole = stream.video is stream.source
-        numbers = np.arange(stream.video.num_frames) if is_whole else stream.video.numbers
-        return {'given': GivenBoxes(persons, stream.source, numbers)}
-
-    def stream(
-        self, width: int, height: int, fps: float | None = None, **facts: Any
-    ) -> PeoplePipeline:
-        self.load_networks(detector='given' not in facts)
-        return PeoplePipeline(self, width, height, fps, **facts)
-
-    def start(self, width: int, height: int, detections: bool, **facts: Any) -> Any:
-        if facts.get('given'):
-            return facts['given']
-        if self.detector is None:
-            raise InputError('This model has no detector, so give it boxes, as with --boxes')
-        return _Looks(self, facts.get('fps') or ASSUMED_FPS)
-
-
-class _Looks:
-    """A `FinderStream` that looks at evenly spread frames, and at both ends of the video.
-
-    The last frame of each of the linker's windows is among them, so that no box is a guess.
-    """
-
-    def __init__(self, model: PersonFinder, fps: float) -> None:
-        self._model = model
-        self._looks = min(
-            max(round(model.looks_per_second * WINDOW_FRAMES / fps), 1), WINDOW_FRAMES
-        )
-        self._held: np.ndarray | None = None  # The newest frame, which may be the last.
-        self._number = self._last_look = 0
-
-    def push(self, inputs: np.ndarray) -> list[Tubelets]:
-        found = []
-        for frame in inputs:
-            if self._held is not None:
-                found.append(self._pass_on(self._held, is_last=False))
-            self._held = frame
-        return found
-
-    def finish(self) -> list[Tubelets]:
-        return [] if self._held is None else [self._pass_on(self._held, is_last=True)]
-
-    def detections(self) -> None:
-        """The tubes' boxes stand in."""
-
-    def _pass_on(self, frame: np.ndarray, is_last: bool) -> Tubelets:
-        number, rows = self._number, np.empty((0, 5), np.float32)
-        is_due = not number or (number + 1) * self._looks % WINDOW_FRAMES < self._looks
-        is_far = 2 * (number - self._last_look) * self._looks > WINDOW_FRAMES or not self._last_look
-        if is_due or (is_last and is_far):
-            rows, self._last_look = self._model.look.people_in(frame, self._model.detector), number
-        self._number += 1
-        return Tubelets(rows[None, :, None, :4], rows[None, :, 4:], np.array([len(rows)]))

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from radnet_mm.errors import InputError
 from radnet_mm.geometry.actors import Actor
 from radnet_mm.geometry.overlaps import mean_iou
-from radnet_mm.models.people.pipeline import PeoplePipeline
+from radnet_mm.inference.people.pipeline import PeoplePipeline
 from radnet_mm.models.stages.fitted_classifier import IDLE
 from radnet_mm.models.stages.stage import AnnotatedVideo, examples_of
 from radnet_mm.structures import Tube, VideoTubes

@@ -2,30 +2,27 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
-from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from mmengine.dist import all_gather_object, get_dist_info
 from mmengine.logging import print_log
 from scipy.optimize import minimize_scalar
-from scipy.special import expit, log_softmax, softmax
+from scipy.special import log_softmax
 from torch import Tensor, nn
 from tqdm import tqdm
 
 from radnet_mm.errors import InputError
 from radnet_mm.geometry.actors import Actor
 from radnet_mm.geometry.linking.timeline import clip_frames
-from radnet_mm.models.backbones.clip_encoder import trend
-from radnet_mm.models.stages.actor_view import boxes_in_world
+from radnet_mm.inference.stages.features import box_motion
+from radnet_mm.inference.stages.fitted_naming import Evidence, FittedNaming
 from radnet_mm.models.stages.linear_probe import fit_linear
 from radnet_mm.models.stages.shaken_examples import some_shaken, with_camera
-from radnet_mm.models.stages.stage import AnnotatedVideo, examples_of
-from radnet_mm.models.stages.text_classifier import TextClassifier, movement_of
-from radnet_mm.models.stages.tube_recognizer import box_motion
+from radnet_mm.models.stages.stage import AnnotatedVideo, examples_of, weights_and_bias
+from radnet_mm.models.stages.text_classifier import TextClassifier
 from radnet_mm.motion.estimator import EstimatorSettings
 from radnet_mm.registry import MODELS
-from radnet_mm.structures import Tube
 from radnet_mm.video import VideoSource
 
 #: The label of someone who does none of the actions.
@@ -37,24 +34,12 @@ _ACTING_WEIGHTS = (0.4, 0.4, 0.2, 0.3, 1.0)
 _ACTING_PENALTY = 0.2
 _MOST_TEXT_WEIGHT = 0.6
 
-
-class Evidence(NamedTuple):
-    """What the classifier knows of one clip."""
-
-    looks: np.ndarray  # The mean of the frames' tokens.
-    meaning: np.ndarray  # The embedding that is compared with phrases.
-    change: np.ndarray  # The trend of the frames' tokens.
-    motion: np.ndarray  # Of the boxes.
-    place: np.ndarray  # The actor's prominence, and how near the middle it is.
-    text: np.ndarray  # (classes,) logits of the names.
-
-
 #: Shows the training videos' people to a function as a test would, and yields its result and label.
 Watch = Callable[[Callable[[VideoSource, Actor], Evidence]], Iterable[tuple[Evidence, int]]]
 
 
 @MODELS.register_module()
-class FittedClassifier(TextClassifier):
+class FittedClassifier(FittedNaming, TextClassifier):
     """Two linear layers on X-CLIP's features: whether someone acts, and which action it is.
 
     The names' own opinion is added, as far as it agrees with the labels. So with few examples it
@@ -96,35 +81,17 @@ class FittedClassifier(TextClassifier):
         """The labels tell any names apart."""
         return list(classes)
 
-    def forward(self, frames: VideoSource, actor: Actor) -> Actor:
-        scores = self.probabilities(frames, actor.tube, actor.prominence)
-        return actor._replace(scores=actor.scores.sum() * scores)
+    @property
+    def action_layer(self) -> np.ndarray:  # type: ignore[override]
+        return weights_and_bias(self.action)
 
-    def probabilities(
-        self, video: VideoSource, tube: Tube | None = None, prominence: float = 1.0
-    ) -> np.ndarray:
-        whole = np.tile([0.0, 0, video.width, video.height], (video.num_frames, 1))
-        actor = Actor(tube or Tube(0, 0, whole), np.ones(1), prominence)
-        return self.judge(self.evidence(video, actor))
+    @property
+    def acting_layer(self) -> np.ndarray:  # type: ignore[override]
+        return weights_and_bias(self.acting)
 
-    def judge(self, evidence: Evidence) -> np.ndarray:
-        """(classes,) probabilities. "None" has the rest."""
-        idle, acting = _apply(self.acting, evidence[:5])
-        logits = _apply(self.action, evidence[:4]) + float(self.text_weight) * evidence.text
-        return expit(acting - idle) * softmax(logits)
-
-    def evidence(self, video: VideoSource, actor: Actor) -> Evidence:
-        clip, size = self.encode(video, actor.tube), np.array([video.width, video.height])
-        tokens = clip.frames[0].cpu().numpy()
-        off_centre = np.abs(2 * actor.tube.boxes.reshape(-1, 2).mean(0) / size - 1).max()
-        return Evidence(
-            tokens.mean(0),
-            clip.video[0].cpu().numpy(),
-            trend(tokens),
-            box_motion(boxes_in_world(video, actor.tube)),
-            np.array([actor.prominence, off_centre]),
-            self.logits(clip, movement_of(video, actor.tube))[:-1].cpu().numpy(),
-        )
+    @property
+    def trust_in_text(self) -> float:  # type: ignore[override]
+        return float(self.text_weight)
 
     def fit(self, videos: Sequence[AnnotatedVideo], watch: Watch | None = None) -> None:
         """Learn from the true tubes, and from what the finder makes of their videos."""
@@ -159,11 +126,6 @@ class FittedClassifier(TextClassifier):
 def _stacked(examples: list[tuple[Evidence, int]]) -> tuple[list[np.ndarray], np.ndarray]:
     evidence, labels = zip(*examples)
     return [np.stack(block) for block in zip(*evidence)], np.array(labels)
-
-
-def _apply(layer: Any, blocks: Sequence[np.ndarray]) -> np.ndarray:
-    """Not the layer's own call, which autocast would round."""
-    return layer.weight.cpu().numpy() @ np.concatenate(blocks) + layer.bias.cpu().numpy()
 
 
 def _trust_in(logits: np.ndarray, labels: np.ndarray) -> float:

@@ -1,19 +1,19 @@
 """What a stage is, and the list of them that a config names."""
 
 import hashlib
-import math
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
 from typing import Any
 
 import numpy as np
 import torch
 from mmengine.logging import print_log
 from mmengine.model import ModuleDict
+from mmengine.utils import apply_to
 from torch import Tensor, nn
 
 from radnet_mm.errors import InputError
-from radnet_mm.geometry.actors import Actor
+from radnet_mm.inference.stages.stage import StageList, StageLogic, equal_parts
 from radnet_mm.models.task_modules.building import build_with_known
 from radnet_mm.motion.estimator import EstimatorSettings
 from radnet_mm.structures import Tube, VideoTubes
@@ -23,7 +23,7 @@ AnnotatedVideo = tuple[VideoSource, VideoTubes]
 Example = tuple[VideoSource, Tube]
 
 
-class Stage(nn.Module):
+class Stage(nn.Module, StageLogic):
     """Looks at one actor on a few seconds of video, and returns it with better boxes or scores.
 
     `forward(frames, actor)` takes a `VideoSource`, with any `camera`, and an `Actor` on its frames.
@@ -62,7 +62,24 @@ class Stage(nn.Module):
         raise NotImplementedError
 
 
-class Stages(ModuleDict):
+def network(method: Callable[[Any, Tensor], Any]) -> Any:
+    """Make a `Network` of a stage's method on tensors. An export traces `__wrapped__`."""
+
+    @wraps(method)
+    @torch.no_grad()
+    def on_arrays(stage: Stage, inputs: np.ndarray) -> Any:
+        outputs = method(stage, torch.from_numpy(inputs).to(stage.fitted_to.device))
+        return apply_to(outputs, torch.is_tensor, lambda each: each.float().cpu().numpy())
+
+    return on_arrays
+
+
+def weights_and_bias(layer: nn.Linear) -> np.ndarray:
+    """(outputs, inputs + 1), for `linear`. The layer's own call would be rounded by autocast."""
+    return torch.column_stack([layer.weight, layer.bias]).detach().cpu().numpy()
+
+
+class Stages(StageList, ModuleDict):
     """The stages of a pipeline, by name, in the order in which they run.
 
     Args:
@@ -115,24 +132,10 @@ class Stages(ModuleDict):
                 settings['enabled'] = False
         return cls(num_classes, camera, **settings)
 
-    def forward(self, frames: VideoSource, actor: Actor) -> Actor:
-        if actor.scores.sum() >= self.min_presence:
-            for stage in self.values():
-                actor = stage(frames, actor)
-        return actor
-
     def fit(self, videos: Iterable[AnnotatedVideo]) -> None:
         annotated = list(videos) if len(self) else []
         for stage in self.values():
             stage.fit(annotated)
-
-
-def equal_parts(tube: Tube, num_frames: int, max_frames: int) -> Iterator[Tube]:
-    """A tube, as far as its video's `num_frames` go, in equal parts of at most `max_frames`."""
-    length = min(tube.end, num_frames) - tube.start
-    count = max(math.ceil(length / max_frames), 0)
-    for first, last in pairwise(np.linspace(0, length, count + 1).round().astype(int).tolist()):
-        yield Tube(tube.label, tube.start + first, tube.boxes[first:last])
 
 
 def examples_of(videos: Sequence[AnnotatedVideo], max_frames: int, most: int) -> list[Example]:

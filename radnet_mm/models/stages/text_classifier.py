@@ -2,27 +2,19 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from radnet_mm.errors import InputError
-from radnet_mm.geometry.actors import Actor
-from radnet_mm.models.backbones.clip_encoder import trend
-from radnet_mm.models.backbones.xclip import ClipFeatures
+from radnet_mm.inference.stages.naming import Naming
 from radnet_mm.models.scratch import Scratch
-from radnet_mm.models.stages.actor_view import actor_view, boxes_in_world
 from radnet_mm.models.stages.phrases import as_ongoing, as_words
-from radnet_mm.models.stages.stage import Stage
+from radnet_mm.models.stages.stage import Stage, network
 from radnet_mm.registry import MODELS
-from radnet_mm.structures import Tube
-from radnet_mm.video import VideoSource
-from radnet_mm.video.timing import ASSUMED_FPS
 
 MAX_CLASSES = 1000
-_NONE_BONUS = 0.5
 # X-CLIP sees little of how a body moves, but the boxes show it. A phrase gains where the actor
 # moves as it suggests: by how much nearer it is to one end of each of these than to the other.
 _MOVEMENTS = (
@@ -45,7 +37,7 @@ _NONE = (
 
 
 @MODELS.register_module()
-class TextClassifier(Stage):
+class TextClassifier(Naming, Stage):
     """Compares each actor with the names of the classes, and with phrases that mean "none".
 
     Args:
@@ -95,32 +87,18 @@ class TextClassifier(Stage):
             seen[words] = name
         return list(classes)
 
-    def forward(self, frames: VideoSource, actor: Actor) -> Actor:
-        weight = actor.scores.sum() * actor.prominence**self.background
-        return actor._replace(scores=weight * self.probabilities(frames, actor.tube))
+    @property
+    def clip_shape(self) -> tuple[int, int]:  # type: ignore[override]
+        return self.model.clip_shape
 
-    def probabilities(self, video: VideoSource, tube: Tube | None = None) -> np.ndarray:
-        """(classes,) for one clip: a tube, or else the whole picture. "None" has the rest."""
-        movement = None if tube is None else movement_of(video, tube)
-        return self.logits(self.encode(video, tube), movement).softmax(0)[:-1].cpu().numpy()
+    @property
+    def affinities(self) -> np.ndarray:  # type: ignore[override]
+        return self._embeddings()[1].cpu().numpy() * _MOVEMENT_WEIGHTS
 
-    def encode(self, video: VideoSource, tube: Tube | None = None) -> ClipFeatures:
-        """The features of one clip, from evenly spread frames."""
-        view = video if tube is None else actor_view(video, tube, self.context)
-        count, side = self.model.clip_shape
-        images = view.read(((np.arange(count) + 0.5) * view.num_frames / count).astype(int))
-        method = cv2.INTER_AREA if view.height > side else cv2.INTER_CUBIC
-        clip = np.stack([cv2.resize(each, (side, side), interpolation=method) for each in images])
-        return self.model(clip[None])
-
-    def logits(self, clip: ClipFeatures, movement: np.ndarray | None = None) -> Tensor:
-        """(classes + 1,) of one clip and its actor's `movement_of`, with "none" last."""
-        phrases, affinities = self._embeddings()
-        (logits,) = self.model.compare(clip, phrases)
-        if movement is not None:
-            logits = logits + (affinities * logits.new_tensor(movement * _MOVEMENT_WEIGHTS)).sum(1)
-        named, unnamed = logits[: self.num_classes], logits[self.num_classes :]
-        return torch.cat([named, unnamed.logsumexp(0, keepdim=True) + _NONE_BONUS])
+    @network
+    def compare(self, clips: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        seen = self.model(clips)
+        return seen.frames, seen.video, self.model.compare(seen, self._embeddings()[0])
 
     def _embeddings(self) -> tuple[Tensor, Tensor]:
         """(N, D) the classes and "none", and (N, 2) how much they speak of `_MOVEMENTS`."""
@@ -154,12 +132,3 @@ class TextClassifier(Stage):
         return torch.stack(
             [each.norm(dim=1).mean() * normalize(normalize(each).sum(0), dim=0) for each in parts]
         )
-
-
-def movement_of(video: VideoSource, tube: Tube) -> np.ndarray:
-    """(2,) how much an actor travels and rises in the world, each from -1 to 1."""
-    left, top, right, bottom = boxes_in_world(video, tube).T.astype(float)
-    size = max(np.sqrt(((right - left) * (bottom - top)).mean()), 1)
-    seconds = max(len(top) / (video.fps or ASSUMED_FPS), 0.5)
-    across, down = 2 * trend(np.stack([(left + right) / 2, top], 1)) / size / seconds
-    return np.tanh([2 * abs(across), -3 * down]) - [0.3, 0]

@@ -65,7 +65,7 @@ def _greedy(  # type: ignore[no-untyped-def]
 def greedy_nms_batch(
     tubelets: Tensor, order: Tensor, groups: Tensor, counts: Tensor, threshold: float, max_keep: int
 ) -> tuple[Tensor, Tensor]:
-    """The CUDA form of `radnet_mm.ops.nms._greedy_nms_batch`."""
+    """The CUDA form of `radnet_mm.inference.arrays.Arrays.greedy_nms`."""
     clips, num_rows, clip_len, _ = tubelets.shape
     keep, kept_counts = order.new_zeros(clips, max_keep), torch.empty_like(counts)
     with torch.cuda.device_of(tubelets):

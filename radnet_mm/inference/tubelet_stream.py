@@ -5,21 +5,19 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from radnet_mm.errors import InputError
 from radnet_mm.geometry.camera_boxes import fill_tubelets
 from radnet_mm.geometry.clip_cameras import ClipCameras, clip_cameras
 from radnet_mm.geometry.frame_detections import FrameDetections
-from radnet_mm.models.detectors.decoding import DecodingSettings, select_tubelets
-from radnet_mm.models.layout import Maps
-from radnet_mm.models.pipeline import Tubelets
+from radnet_mm.inference.arrays import Array
+from radnet_mm.inference.decoding import DecodingSettings, select_tubelets
+from radnet_mm.inference.pipeline import Tubelets
 from radnet_mm.motion.sharp_frames import SharpFrames
 from radnet_mm.structures import CameraPath
 
 if TYPE_CHECKING:
-    from radnet_mm.models.detectors.tube_detector import TubeDetector
+    from radnet_mm.inference.tubelet_finder import TubeletFinder
 
 # A frame whose colours vary by no more than compression makes them is blank.
 _BLANK_LEVELS = 6
@@ -35,7 +33,7 @@ class TubeletStream:
 
     def __init__(
         self,
-        model: 'TubeDetector',
+        model: 'TubeletFinder',
         width: int,
         height: int,
         settings: DecodingSettings,
@@ -46,13 +44,13 @@ class TubeletStream:
         # A further frame would falsify the actor's motion within the clip.
         reach = min(settings.sharp_reach, (model.frame_interval - 1) // 3)
         self._sharp = SharpFrames(camera, self._size, reach) if camera and reach else None
-        self._device = model.data_preprocessor.device
-        source_size = torch.tensor([width, height] * 2 * model.clip_len, dtype=torch.float32)
-        to_source = source_size / torch.tensor(model.input_size).repeat(2 * model.clip_len)
-        self._source_size = source_size.to(self._device, non_blocking=True)
-        self._to_source = to_source.to(self._device, non_blocking=True)
+        self._arrays = model.arrays
+        source_size = np.array([width, height] * 2 * model.clip_len, np.float32)
+        input_size = np.array(model.input_size * 2 * model.clip_len, np.float32)
+        self._source_size = self._arrays.put(source_size)
+        self._to_source = self._arrays.put(source_size / input_size)
         self._num_frames = self._next_start = 0
-        self._recent: Maps = ()
+        self._recent: Sequence[Array] = ()
         self._has_picture = np.empty(0, bool)  # Of the frames in `_recent`.
         self._detections = FrameDetections(model.span, settings.frame_nms_threshold)
         # Frame NMS runs beside the linker; one thread keeps its chunks in order.
@@ -73,17 +71,11 @@ class TubeletStream:
         if not len(inputs := np.asarray(frames)):
             return []
         self._wait_for_nms(leave=0 if self._model.on_cpu else 2)
-        pixels = torch.from_numpy(inputs)
-        if self._device.type == 'cuda':
-            pixels = pixels.pin_memory()
-        pixels = pixels.to(self._device, non_blocking=True)
-        with self._model.autocast():
-            features = self._model.frame_features(pixels.permute(3, 0, 1, 2)[None])
-        levels = tuple(level[0].permute(1, 2, 3, 0) for level in features)
+        levels = self._model.features_of(self._arrays.put(inputs))
         self._num_frames += len(inputs)
         has_picture = np.concatenate([self._has_picture, _has_picture(inputs)])
         if self._recent:
-            levels = tuple(torch.cat(pair) for pair in zip(self._recent, levels, strict=True))
+            levels = list(map(self._arrays.xp.concatenate, zip(self._recent, levels, strict=True)))
         num_clips = max(len(levels[0]) - self._model.span + 1, 0)
         self._recent = tuple(level[num_clips:] for level in levels)
         self._has_picture = has_picture[num_clips:]
@@ -103,59 +95,49 @@ class TubeletStream:
         wanted = self._settings.frame_detections
         return self._detections.finish(self._num_frames) if wanted else None
 
-    def _detect(self, levels: Maps, has_picture: np.ndarray) -> Future[Tubelets]:
-        """Start on every clip that fits in these (frames, H, W, C) features."""
-        model = self._model
-        clips = tuple(
-            level.unfold(0, model.span, 1)[..., :: model.frame_interval].permute(0, 3, 4, 1, 2)
-            for level in levels
-        )
+    def _detect(self, levels: Sequence[Array], has_picture: np.ndarray) -> Future[Tubelets]:
+        """Start on every clip that fits in these (frames, ...) features."""
+        model, arrays = self._model, self._arrays
+        clips = [arrays.windows(each, model.span)[..., :: model.frame_interval] for each in levels]
         starts = range(self._next_start, self._next_start + len(clips[0]))
         self._next_start = starts.stop
         frames = np.arange(0, model.span, model.frame_interval)
         cameras = clip_cameras(self._camera, self._size, starts, frames)
-        with model.autocast():
-            scores, tubelets = self._score(clips, cameras)
+        scores, tubelets = self._score(clips, cameras)
         # A network that never saw a blank frame finds actors in one.
         seen = has_picture[np.add.outer(range(len(starts)), frames)].all(1) & ~cameras.cuts
         if not seen.all():
-            scores = scores * torch.from_numpy(seen).to(scores)[:, None, None]
-        corners = (tubelets.flatten(2) * self._to_source).clamp_(min=0).minimum(self._source_size)
-        results = select_tubelets(scores, corners.reshape(tubelets.shape), self._settings)
-        on_gpu = self._device.type == 'cuda'
-        arrays = [part.to('cpu', non_blocking=on_gpu).numpy() for part in results]
-        *by_class, boxes, link_scores, counts = arrays
-        copied = torch.cuda.current_stream(self._device).record_event() if on_gpu else None
+            scores = scores * arrays.put(seen)[:, None, None]
+        corners = (tubelets.reshape(*tubelets.shape[:2], -1) * self._to_source).clip(min=0)
+        corners = arrays.xp.minimum(corners, self._source_size).reshape(tubelets.shape)
+        results = arrays.fetch(select_tubelets(arrays, scores, corners, self._settings))
         steps = self._camera.steps(starts.start, starts.stop + model.span - 1).matrices
 
         def to_link() -> Tubelets:
-            if copied is not None:
-                copied.synchronize()
+            boxes, link_scores, counts = results()[-3:]
             real = counts * ~cameras.cuts
             return Tubelets(self._filled(boxes, real, steps), link_scores, real)
 
-        def suppress(boxes: np.ndarray, *rest: np.ndarray) -> None:
-            self._detections.push(self._filled(boxes, rest[-1], steps), *rest)
+        def suppress() -> None:
+            boxes, scores, labels, counts = results()[:4]
+            self._detections.push(self._filled(boxes, counts, steps), scores, labels, counts)
 
         found = self._nms_thread.submit(to_link)
         if self._settings.frame_detections:
-            self._nms_jobs.append(self._nms_thread.submit(suppress, *by_class))
+            self._nms_jobs.append(self._nms_thread.submit(suppress))
         return found
 
-    def _score(self, clips: Maps, cameras: ClipCameras) -> tuple[Tensor, Tensor]:
+    def _score(self, clips: Sequence[Array], cameras: ClipCameras) -> tuple[Array, Array]:
         if (cameras.matrices == np.eye(2, 3)).all():
-            return self._model.score_clips(clips)
-        matrices = torch.from_numpy(cameras.matrices).to(self._device, non_blocking=True)
-        scores, tubelets = self._model.score_guided(clips, matrices)
+            return self._model.scores_of(clips)
+        scores, tubelets = self._model.scores_of(clips, self._arrays.put(cameras.matrices))
         if cameras.pans.any():
             # An actor whom the camera follows stands still in the picture, not in the world.
-            pans = torch.from_numpy(np.flatnonzero(cameras.pans)).to(
-                self._device, non_blocking=True
-            )
-            others = self._model.score_clips(tuple(level[pans] for level in clips))
+            pans, where = self._arrays.put(np.flatnonzero(cameras.pans)), self._arrays.xp.where
+            others = self._model.scores_of([level[pans] for level in clips])
             is_surer = (others[0].sum(2) > scores[pans].sum(2))[..., None]
-            scores[pans] = torch.where(is_surer, others[0], scores[pans])
-            tubelets[pans] = torch.where(is_surer[..., None], others[1], tubelets[pans])
+            scores[pans] = where(is_surer, others[0], scores[pans])
+            tubelets[pans] = where(is_surer[..., None], others[1], tubelets[pans])
         return scores, tubelets
 
     def _filled(self, tubelets: np.ndarray, counts: np.ndarray, steps: np.ndarray) -> np.ndarray:

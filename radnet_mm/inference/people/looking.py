@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-import torch
-from torchvision.ops import nms
 
 from radnet_mm.errors import InputError
+from radnet_mm.geometry.nms import greedy_nms
 
 Detector = Callable[[Sequence[np.ndarray]], list[np.ndarray]]
 
@@ -64,8 +63,7 @@ class LookSettings:
             near[:, :4] += np.tile(window[:2], 2)
             rows.append(near[_well_inside(near, window, size, margin)])
             is_replaced |= is_small & _well_inside(found, window, size, 2 * margin)
-        merged = torch.from_numpy(np.concatenate([found[~is_replaced], *rows]))
-        return merged[nms(merged[:, :4], merged[:, 4], _SAME_PERSON_IOU)].numpy()
+        return _without_duplicates(np.concatenate([found[~is_replaced], *rows]))
 
 
 def _detect(detector: Detector, images: list[np.ndarray], size: np.ndarray) -> list[np.ndarray]:
@@ -77,6 +75,12 @@ def _detect(detector: Detector, images: list[np.ndarray], size: np.ndarray) -> l
     for rows in found:
         rows[:, :4] = (rows[:, :4] * np.tile(own / size, 2)).clip(0, np.tile(own, 2))
     return [rows[(rows[:, 2:4] > rows[:, :2]).all(1)] for rows in found]
+
+
+def _without_duplicates(rows: np.ndarray) -> np.ndarray:
+    order = np.argsort(-rows[:, 4], kind='stable')
+    boxes = rows[:, None, :4] - [0, 0, 1, 1]  # That NMS counts both edges in a side.
+    return rows[order[greedy_nms(boxes, order, 0 * order, _SAME_PERSON_IOU, len(rows))]]
 
 
 def _covering(

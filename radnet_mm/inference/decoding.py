@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import torch
-from torch import Tensor
-
-from radnet_mm.ops.nms import batched_tubelet_nms
+from radnet_mm.inference.arrays import Array, Arrays
+from radnet_mm.inference.nms import batched_tubelet_nms
 
 
 @dataclass(frozen=True)
@@ -35,29 +33,46 @@ class DecodingSettings:
     sharp_reach: int = 2
 
 
+@dataclass(frozen=True)
+class InferenceSettings(DecodingSettings):
+    """A detector's `test_cfg`: `DecodingSettings`, and these.
+
+    Attributes:
+        precision: 'float32', 'bfloat16', or 'auto' for bfloat16 where the hardware has it.
+        chunk_frames: Frames that pass through the network together; None suits the device.
+    """
+
+    precision: str = 'auto'
+    chunk_frames: int | None = None
+
+
 class ClipResults(NamedTuple):
     """The tubelets of S clips. Only the first `counts` of a clip's N or M rows are real."""
 
-    boxes: Tensor  # (S, N, K, 4)
-    scores: Tensor  # (S, N)
-    labels: Tensor  # (S, N)
-    counts: Tensor  # (S,)
-    link_boxes: Tensor  # (S, M, K, 4)
-    link_scores: Tensor  # (S, M, classes)
-    link_counts: Tensor  # (S,)
+    boxes: Array  # (S, N, K, 4)
+    scores: Array  # (S, N)
+    labels: Array  # (S, N)
+    counts: Array  # (S,)
+    link_boxes: Array  # (S, M, K, 4)
+    link_scores: Array  # (S, M, classes)
+    link_counts: Array  # (S,)
 
 
-def select_tubelets(scores: Tensor, tubelets: Tensor, settings: DecodingSettings) -> ClipResults:
+def select_tubelets(
+    arrays: Arrays, scores: Array, tubelets: Array, settings: DecodingSettings
+) -> ClipResults:
     """Run both kinds of NMS on scores (S, A, classes) and tubelets (S, A, K, 4) in pixels."""
-    clip = torch.arange(len(scores), device=scores.device)[:, None]
+    clip, best = arrays.arange(len(scores))[:, None], arrays.xp.amax(scores, 2)[..., None]
     overall = batched_tubelet_nms(
-        tubelets, scores.amax(2, keepdim=True), settings.link_nms_threshold, settings.max_to_link
+        arrays, tubelets, best, settings.link_nms_threshold, settings.max_to_link
     )
-    to_link = tubelets[clip, overall.rows], scores[clip, overall.rows].contiguous(), overall.counts
+    link_scores = arrays.contiguous(scores[clip, overall.rows])
+    to_link = tubelets[clip, overall.rows], link_scores, overall.counts
     if not settings.frame_detections:
-        nothing = torch.empty(0)
+        nothing = arrays.xp.empty(0)
         return ClipResults(nothing, nothing, nothing, nothing, *to_link)
     by_class = batched_tubelet_nms(
+        arrays,
         tubelets,
         scores,
         settings.nms_threshold,

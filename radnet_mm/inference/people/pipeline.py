@@ -10,8 +10,8 @@ import numpy as np
 from radnet_mm.geometry.actors import Actor, with_prominence
 from radnet_mm.geometry.linking.timeline import ActionTimeline, clip_frames
 from radnet_mm.geometry.linking.windows import Window
-from radnet_mm.models.people.given_boxes import GivenBoxes
-from radnet_mm.models.pipeline import TubePipeline
+from radnet_mm.inference.people.given_boxes import GivenBoxes
+from radnet_mm.inference.pipeline import TubePipeline
 from radnet_mm.structures import Tube
 
 

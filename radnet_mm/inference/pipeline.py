@@ -6,7 +6,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
-import torch
 
 from radnet_mm.geometry.actors import Actor
 from radnet_mm.geometry.linking.windows import ActorJoiner, Window, WindowLinker
@@ -14,7 +13,7 @@ from radnet_mm.structures import CameraPath, Tube, VideoTubes
 from radnet_mm.video.buffer import FrameBuffer
 
 if TYPE_CHECKING:
-    from radnet_mm.models.finder import TubeFinder
+    from radnet_mm.inference.finder import Finder
 
 # A GPU may run this many chunks ahead of the linker.
 _CHUNKS_IN_FLIGHT = 2
@@ -69,7 +68,7 @@ class TubePipeline:
 
     def __init__(
         self,
-        model: 'TubeFinder',
+        model: 'Finder',
         width: int,
         height: int,
         fps: float | None,
@@ -112,14 +111,14 @@ class TubePipeline:
                 self._frames.push(frame)
             yield frame
 
-    @torch.no_grad()
     def push(self, inputs: np.ndarray, wait: bool = False) -> list[Tube]:
         """Take the finder's next (N, H, W, C) uint8 frames, and return the tubes that ended.
 
         On a GPU a tube may come two calls later, unless the call is to `wait` for its own frames.
         """
         self._num_frames += len(inputs)
-        self._start_linking(self._finder.push(inputs))
+        with self._model.running():
+            self._start_linking(self._finder.push(inputs))
         # On a CPU the network fills every core, and other threads would only get in its way.
         return self._collect(leave=0 if wait or self._model.on_cpu else _CHUNKS_IN_FLIGHT)
 
@@ -128,10 +127,10 @@ class TubePipeline:
         tubes = self._joiner.under_way() if self._stages else self._linker.under_way(min_score)
         return list(map(self._reported, tubes))
 
-    @torch.no_grad()
     def finish(self) -> VideoTubes:
         """End all links, and return every tube and frame detection of the video."""
-        self._start_linking(self._finder.finish())
+        with self._model.running():
+            self._start_linking(self._finder.finish())
         self._in_flight.append(self._link_thread.submit(self._linker.finish, self._num_frames))
         self._collect(leave=0)
         self._link_thread.shutdown()
@@ -188,7 +187,7 @@ class TubePipeline:
         zoom = np.divide((frames.width, frames.height) * 2, self._size * 2, dtype=np.float32)
 
         def apply(stage: Callable, actor: Actor) -> Actor:
-            with self._model.autocast():
+            with self._model.running():
                 return stage(frames, actor.moved(-first, zoom)).moved(first, 1 / zoom)
 
         return apply

@@ -11,7 +11,7 @@ from radnet_mm.errors import InputError
 from radnet_mm.geometry.actors import group_actors
 from radnet_mm.geometry.linking import ActorLinkSettings
 from radnet_mm.geometry.linking.actors import checked_detections, suited_settings
-from radnet_mm.models.pipeline import Tubelets
+from radnet_mm.inference.pipeline import Tubelets
 from radnet_mm.structures import Tube, VideoTubes
 from radnet_mm.video import VideoSource
 

@@ -1,0 +1,1 @@
+"""Following people whom an image detector finds, or whose boxes are given."""

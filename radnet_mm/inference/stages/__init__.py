@@ -1,0 +1,1 @@
+"""What the stages do around their networks."""
