@@ -36,7 +36,7 @@ def at_precision(model: RADNet, precision: str) -> RADNet:
 def read_chunks(model: RADNet, video: Path, chunks: int | None = None) -> Iterator[np.ndarray]:
     """Decode and resize as `mim test` does."""
     resize = dict(type='mmaction.Resize', scale=model.input_size, keep_ratio=False)
-    stream = StreamVideo([resize])(dict(filename=str(video)))['inputs']
+    stream = StreamVideo([resize], min_size=model.input_size)(dict(filename=str(video)))['inputs']
     return islice(stream.chunks(model.chunk_frames), chunks)
 
 

@@ -1,4 +1,4 @@
-"""`detect --render` on hand-held 720p video, against its three stages alone."""
+"""Hand-held 720p video: the way to the network's input, and `detect --render`."""
 
 import os
 import tempfile
@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
+import av
 import torch
 
 from benchmarks._radnet import read_chunks, untrained
@@ -27,7 +28,7 @@ def measure(shared: Path) -> list[dict]:
         folder = Path(name)
         compact = os.environ.get('RADNET_CHECKPOINT') or untrained_checkpoint(folder)
         inferencer = RADNetInferencer(weights=compact, show_progress=False)
-        return _rows('compact', inferencer, shared / VIDEO, folder)
+        return [_input(inferencer, shared / VIDEO), _render(inferencer, shared / VIDEO, folder)]
 
 
 def untrained_checkpoint(folder: Path, config: str = 'radnet_r18_jhmdb.py') -> Path:
@@ -48,7 +49,22 @@ def _seconds(work: Callable[[], object]) -> tuple[float, float]:
     return time.perf_counter() - wall, time.process_time() - processor
 
 
-def _rows(name: str, inferencer: RADNetInferencer, path: Path, folder: Path) -> list[dict]:
+def _input(inferencer: RADNetInferencer, path: Path) -> dict:
+    def decode() -> None:
+        with av.open(str(path)) as container:
+            stream = container.streams.video[0]
+            stream.codec_context.thread_type = 'AUTO'
+            deque(container.decode(stream), 0)
+
+    def convert() -> None:
+        deque(read_chunks(inferencer.model, path), 0)
+
+    ours, alone = (min(_seconds(work)[1] for _ in range(3)) for work in (convert, decode))
+    work = "Processor time from 720p to the compact network's input, against decoding alone"
+    return row(work, ours / alone, 'x', 1.4, at_most=True, detail=f'{ours:.2f} s; {alone:.2f} s')
+
+
+def _render(inferencer: RADNetInferencer, path: Path, folder: Path) -> dict:
     video, model = open_video(path), inferencer.model
     chunks, frames = list(read_chunks(model, path)), list(video.frames())
     inferencer.detect(frames[:16])
@@ -66,22 +82,8 @@ def _rows(name: str, inferencer: RADNetInferencer, path: Path, folder: Path) -> 
         'encoding': _seconds(encode),
     }
     whole, _ = _seconds(lambda: inferencer(path, out_dir=folder))
-    on_all = {stage: wall for stage, (wall, _) in stages.items()}
-
-    # With the stages side by side, one gets half of the cores at best.
-    threads, share = torch.get_num_threads(), max(usable_cores() // 2, 1)
-    torch.set_num_threads(share)
-    on_share = {stage: max(wall, used / share) for stage, (wall, used) in stages.items()}
-    on_share['network'] = _seconds(network)[0]
-    torch.set_num_threads(threads)
-
-    def ratio(cores: int, seconds: dict[str, float], target: float | None) -> dict:
-        work = f'detect --render, {name}, against its slowest stage on {cores} of the cores'
-        parts = ', '.join(f'{stage} {value:.1f} s' for stage, value in seconds.items())
-        detail = f'{whole:.1f} s for {len(frames)} frames; alone: {parts}'
-        return row(work, whole / max(seconds.values()), 'x', target, at_most=True, detail=detail)
-
-    return [
-        ratio(share, on_share, 1.5 if usable_cores() > 1 else None),
-        ratio(usable_cores(), on_all, None),
-    ]
+    least = sum(used for _, used in stages.values()) / usable_cores()
+    work = "detect --render, against the sum of its stages' processor times over the cores"
+    parts = ', '.join(f'{stage} {used:.1f} s' for stage, (_, used) in stages.items())
+    detail = f'{whole:.1f} s for {len(frames)} frames; {parts}'
+    return row(work, whole / least, 'x', 1.2, at_most=True, detail=detail)

@@ -70,6 +70,8 @@ def opened(video: Video, fps: float | None = None) -> VideoSource:
 class WithProgress(DerivedVideo):
     """A source that shows a progress bar on a terminal, once reading it has taken a while."""
 
+    _suits_any_size = True
+
     def __init__(self, video: VideoSource, title: str) -> None:
         super().__init__(video)
         self._title = title

@@ -49,6 +49,8 @@ class TubeDataset(BaseActionDataset):
         skip_missing: Go on without the videos that are missing or unreadable.
         source: A sentence on where the data is published, shown when it is missing.
         cache_gb: Keep decoded training frames in a temporary file, if all fit in this size.
+        min_size: Training frames are halved for as long as they cover this width and height, as
+            `StreamVideo` halves them in testing. `load_config` fills in the model's input size.
         metainfo: May give `classes`, to number the annotations' classes by that longer or
             reordered list, and `fps`, in place of the videos' typical rate.
         data_root, indices, lazy_init: As in MMEngine's `BaseDataset`.
@@ -76,6 +78,7 @@ class TubeDataset(BaseActionDataset):
         lazy_init: bool = False,
         rare_class_share: float = 0.0,
         videos_per_class: int | None = None,
+        min_size: Sequence[int] | None = None,
     ) -> None:
         for is_valid, rule in (
             (ann_file, 'ann_file is not set'),
@@ -104,7 +107,7 @@ class TubeDataset(BaseActionDataset):
         self.split, self.subset = split, subset
         self.clip_len, self.frame_interval = clip_len, frame_interval
         self.background_share, self.cache_gb = background_share, cache_gb
-        self.rare_class_share = rare_class_share
+        self.rare_class_share, self.min_size = rare_class_share, min_size
         self.skip_missing, self.source = skip_missing, source
 
         annotations = self._read_annotations()
@@ -130,6 +133,7 @@ class TubeDataset(BaseActionDataset):
         if videos_per_class is not None:
             self.videos = few_of_each_class(self.videos, videos_per_class, held_out_seed)
         self._sources: list[tuple[str, VideoSource]] = []
+        self._unreduced: dict[str, VideoSource] = {}
         self._flows: dict[str, FlowFolder] = {}
         if not lazy_init:
             self.full_init()
@@ -143,9 +147,10 @@ class TubeDataset(BaseActionDataset):
     @force_full_init
     def annotated_videos(self) -> list[tuple[VideoSource, VideoTubes]]:
         """Each video with its annotations, in its own pixels."""
+        whole = dict(self._sources) | self._unreduced
         return [
             (video, self.videos[name].resized(video.width, video.height))
-            for name, video in self._sources
+            for name, video in whole.items()
         ]
 
     def load_data_list(self) -> np.ndarray:
@@ -173,7 +178,9 @@ class TubeDataset(BaseActionDataset):
         if self.test_mode:
             self._sources = list(opened.items())
             return np.array([(number, 0) for number in range(len(opened))], np.int32)
-        sources = cached(list(opened.values()), self.cache_gb * 1e9)
+        small = {name: video.reduced(self.min_size) for name, video in opened.items()}
+        self._unreduced = {name: video for name, video in opened.items() if video != small[name]}
+        sources = cached(list(small.values()), self.cache_gb * 1e9)
         warn_if_slow(sources, self.ann_file, self.data_prefix['video'])
         self._sources = list(zip(opened, sources, strict=True))
         for name, video in opened.items():
@@ -201,10 +208,11 @@ class TubeDataset(BaseActionDataset):
         interval = clips.own_interval(truth, self.frame_interval, fps)
         frames = clips.clip_frames(start, self.clip_len, interval, truth.num_frames)
         boxes, labels = clips.tubelets_at(truth.everyone, frames)
+        zoom = np.divide((source.width, source.height), (truth.width, truth.height))
         return info | {
             'frame_inds': frames,
             'frame_step': clips.own_interval(truth, 1, fps),
-            'gt_bboxes': boxes,
+            'gt_bboxes': boxes * np.tile(zoom, 2).astype(boxes.dtype),
             'gt_labels': labels,
         }
 

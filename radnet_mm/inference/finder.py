@@ -77,7 +77,8 @@ class Finder(ABC):
                 camera=video.camera,
                 **self.facts_of(stream, sample),
             )
-            frames = pipeline.watch(video.frames()) if pipeline.needs_frames else None
+            read = video.frames if self.stages.enabled else stream.small_frames
+            frames = pipeline.watch(read()) if pipeline.needs_frames else None
             found = pipeline.run(stream.chunks(self.chunk_frames, frames, pipeline.camera))
             sample.pred_tubes = stream.on_source_frames(found)
         return data_samples

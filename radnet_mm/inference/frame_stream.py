@@ -1,7 +1,7 @@
 """A video's frames as a network's input."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat
 
 import numpy as np
@@ -10,6 +10,7 @@ from radnet_mm.inference.modality import Modality, resized_flow, stack_channels
 from radnet_mm.structures import CameraPath, VideoTubes
 from radnet_mm.video import VideoSource
 from radnet_mm.video.flow import with_flow
+from radnet_mm.video.halving import halved
 from radnet_mm.video.sampling import SampledVideo, at_rate
 from radnet_mm.video.timing import state_assumed_rate
 
@@ -29,7 +30,9 @@ class FrameStream:
         modality: Modality | None = None,
         stored_flow: VideoSource | None = None,
         model_fps: float | None = None,
+        min_size: Sequence[int] | None = None,
     ) -> None:
+        self._min_size = min_size
         self.source, self.transform, self.modality = video, transform, modality or Modality()
         if model_fps and not video.fps:
             state_assumed_rate('shown to the model', model_fps)
@@ -42,6 +45,10 @@ class FrameStream:
         if isinstance(self.video, SampledVideo) and self.video is not self.source:
             return self.video.on_source_frames(found)
         return self.source.with_tubes(found.tubes, found.detections)
+
+    def small_frames(self) -> Iterator[np.ndarray]:
+        """The (H, W, 3) RGB frames of `video`, no larger than the transform and a camera need."""
+        return self.video.reduced(None if self.modality.has_flow else self._min_size).frames()
 
     def chunks(
         self,
@@ -56,7 +63,7 @@ class FrameStream:
         if self.stored_flow and not camera:
             inputs = self._stacked(self._with_stored_flow(self.stored_flow, frames))
         else:
-            inputs = self.transformed(frames or self.video.frames(), camera)
+            inputs = self.transformed(frames or self.small_frames(), camera)
         while chunk := list(islice(inputs, size)):
             yield np.stack(chunk)
 
@@ -67,7 +74,10 @@ class FrameStream:
         if self.modality.has_flow:
             stored = self.stored_flow.frames() if self.stored_flow else ()
             return self._stacked(with_flow(frames, self.modality.flow_method, stored, camera))
-        return map(self._apply, frames)
+        return map(self._colours, frames)
+
+    def _colours(self, frame: np.ndarray) -> np.ndarray:
+        return self._apply(halved(frame, self._min_size))
 
     def _apply(self, image: np.ndarray) -> np.ndarray:
         results = {'imgs': [image], 'img_shape': image.shape[:2], 'modality': 'RGB'}
@@ -90,7 +100,7 @@ class FrameStream:
         colours: deque[list[np.ndarray]] = deque()
         flows: deque[np.ndarray] = deque(maxlen=length)
         for frame, flow in pairs:
-            colours.append([self._apply(frame)] if self.modality.has_rgb else [])
+            colours.append([self._colours(frame)] if self.modality.has_rgb else [])
             flows.append(self._apply(resized_flow(flow, frame.shape[:2])))
             if len(colours) == length:
                 yield stack_channels(colours.popleft(), flows)

@@ -10,6 +10,7 @@ from radnet_mm.errors import InputError
 from radnet_mm.motion.registration import REFERENCE_SIZE, Thumbnail, likeness, register
 from radnet_mm.motion.shake import corner_travel
 from radnet_mm.structures import CameraPath
+from radnet_mm.video.halving import smallest_half
 
 # While the camera seems still, frames are compared with one this far back, so a slow pan adds up.
 _HELD_FRAMES = 8
@@ -55,13 +56,13 @@ class CameraTracker:
         self._held = 0
 
     def push(self, frame: np.ndarray) -> None:
-        """Add the next (H, W, 3) uint8 RGB frame to the path."""
-        if frame.shape[1::-1] != self._size:
+        """Add the next (H, W, 3) uint8 RGB frame to the path. It may have been halved."""
+        if frame.shape[1::-1] != smallest_half(self._size, frame.shape[1::-1]):
             raise InputError(
                 f'Frame {len(self.path)} is {frame.shape[1]} x {frame.shape[0]} pixels, but the '
                 f'video is {self._size[0]} x {self._size[1]}; resize it'
             )
-        picture, reference = Thumbnail(frame), self._reference
+        picture, reference = Thumbnail(frame, self._size), self._reference
         if picture.is_blank or reference is None:
             # The reference outlasts a flash or a fade, to tell whether the same shot comes back.
             self.path.append(None if len(self.path) else np.eye(3))

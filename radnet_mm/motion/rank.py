@@ -12,7 +12,7 @@ from radnet_mm.motion.registration import REFERENCE_SIZE, Thumbnail, register
 from radnet_mm.motion.shake import corner_travel
 from radnet_mm.structures import VideoTubes
 from radnet_mm.video import VideoSource
-from radnet_mm.video.flow import small_grey
+from radnet_mm.video.flow import scaled_grey
 from radnet_mm.video.parallel import ordered_map
 
 # Flow is measured on sides this many times shorter. Its mean over a frame needs no more.
@@ -112,7 +112,7 @@ def measure_camera_motion(
         size = _transform_size(first, second, background) if stabilisation else 0.0
         return _mean_flow(first, second, background), size
 
-    greys = (small_grey(frame, scale) for frame in video.frames())
+    greys = (scaled_grey(frame, scale) for frame in video.frames())
     measured = ordered_map(measure, enumerate(pairwise(greys)), workers)
     flow, sizes = np.fromiter(chain.from_iterable(measured), float).reshape(-1, 2).T * _REDUCTION
     if len(flow):  # Where frames were dropped, a steady pan moves further between two.

@@ -47,11 +47,12 @@ def small_grey(frame: np.ndarray) -> np.ndarray:
 
 
 class Thumbnail:
-    """A frame, reduced to what registration needs."""
+    """A frame, reduced to what registration needs. Motion will be in pixels of `size`, if given."""
 
-    def __init__(self, frame: np.ndarray) -> None:
+    def __init__(self, frame: np.ndarray, size: tuple[int, int] | None = None) -> None:
+        width, height = size or frame.shape[1::-1]
         self.grey = small_grey(frame)
-        self.zoom = frame.shape[1] / self.grey.shape[1], frame.shape[0] / self.grey.shape[0]
+        self.zoom = width / self.grey.shape[1], height / self.grey.shape[0]
         self.bars = _black_bars(self.grey)
         self._levels = _pyramid(self.grey, self.bars)
 

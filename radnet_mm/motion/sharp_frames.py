@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from radnet_mm.structures import CameraPath
-from radnet_mm.video.steady import NEARNESS, centre_shifts, frame_blur
+from radnet_mm.video.steady import NEARNESS, centre_shifts, frame_blur, on_pixel_centres
 
 # The mean shift over this many frames is a pan, and no longer shake.
 _PAN_FRAMES = 16
@@ -68,9 +68,8 @@ class SharpFrames:
         image, own = self._frames[source - self._first], self._frames[target - self._first]
         if source == target:
             return own
-        x, y = np.divide(self._size, own.shape[1::-1])
-        to_path = np.array([[x, 0, x / 2], [0, y, y / 2], [0, 0, 1]])
-        matrix = np.linalg.inv(to_path) @ self._camera.between(source, target) @ to_path
+        motion = self._camera.between(source, target)
+        matrix = on_pixel_centres(motion, self._size, own.shape[1::-1])
         return cv2.warpPerspective(
             image, matrix, own.shape[1::-1], own.copy(), cv2.INTER_CUBIC, cv2.BORDER_TRANSPARENT
         )

@@ -1,5 +1,6 @@
 """A video file, read with PyAV."""
 
+import copy
 import os
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -74,7 +75,7 @@ class VideoFile(VideoSource):
                 frame = next(decoded, None)
                 if frame is None or frame.pts != packet:
                     raise self._damaged(number)
-                yield self._display.picture(frame, converter)
+                yield self._display.picture(frame, converter, (self.width, self.height))
 
     def _read_sorted(self, indices: list[int]) -> list[np.ndarray]:
         converter = VideoReformatter()
@@ -89,8 +90,14 @@ class VideoFile(VideoSource):
             for packet, number in numbers.items():
                 if packet not in found:
                     raise self._damaged(number)
-                images.append(self._display.picture(found[packet], converter))
+                size = self.width, self.height
+                images.append(self._display.picture(found[packet], converter, size))
         return images
+
+    def _reduced(self, size: tuple[int, int]) -> VideoSource:
+        video = copy.copy(self)
+        video._packets = self._index
+        return video
 
     @property
     def _index(self) -> PacketIndex:
@@ -117,7 +124,7 @@ class VideoFile(VideoSource):
 
     def _decode_all(self) -> Generator[av.VideoFrame, None, None]:
         with self._open() as (container, stream):
-            if self.width * self.height >= _THREADED_PIXELS:
+            if self._display.width * self._display.height >= _THREADED_PIXELS:
                 stream.codec_context.thread_count = 0
                 stream.codec_context.thread_type = 'AUTO'
             yield from decode_numbered(stream, enumerate(whole_packets(container, stream)))

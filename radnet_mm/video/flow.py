@@ -13,6 +13,7 @@ import numpy as np
 
 from radnet_mm.errors import InputError
 from radnet_mm.structures import CameraPath
+from radnet_mm.video.steady import on_pixel_centres
 
 ZERO_LEVEL = 128
 LEVELS_PER_PIXEL = 16
@@ -61,7 +62,7 @@ def checked_method(method: str) -> str:
     return method
 
 
-def small_grey(frame: np.ndarray, scale: float) -> np.ndarray:
+def scaled_grey(frame: np.ndarray, scale: float) -> np.ndarray:
     """A (H, W, 3) RGB frame in grey, with its sides multiplied by `scale`, ready for flow."""
     grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
     size = tuple(max(round(side * scale), _MIN_SIDE) for side in grey.shape[::-1])
@@ -102,11 +103,9 @@ class FlowMeter:
             camera: (3, 3) how the background's pixels move. That motion is taken out first.
         """
         scale = min(MEASURED_SIDE / min(first.shape[:2]), 1)
-        before, after = small_grey(first, scale), small_grey(second, scale)
+        before, after = scaled_grey(first, scale), scaled_grey(second, scale)
         if camera is not None:
-            x, y = np.divide(first.shape[1::-1], before.shape[::-1])
-            to_frame = np.array([[x, 0, x / 2], [0, y, y / 2], [0, 0, 1]])
-            matrix = np.linalg.inv(to_frame) @ camera @ to_frame
+            matrix = on_pixel_centres(camera, first.shape[1::-1], before.shape[::-1])
             flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
             # What has left the view keeps its old picture, and so shows no motion.
             after = cv2.warpPerspective(

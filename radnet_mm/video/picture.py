@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from threading import Lock
+from typing import Any
 
 import av
 import cv2
@@ -15,6 +16,8 @@ _HDR_TRANSFERS = (16, 18)
 _YCGCO = 8
 _FROM_HDR = ('scale', 'out_transfer=bt709:out_primaries=bt709:threads=1')
 _FROM_YCGCO = ('colorspace', 'iall=bt709:ispace=ycgco:all=bt709:fast=1:threads=1')
+# SWS_AREA, and SWS_FULL_CHR_H_INT, which keeps a colour for each pixel. PyAV 17 cannot name it.
+_MEAN_OF_AREA = 0x20 | 0x2000
 # OpenCV's codes, by whether x and y are reversed.
 _FLIPS = {(True, False): 1, (False, True): 0, (True, True): -1}
 
@@ -33,13 +36,23 @@ class Display:
         a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
         self.transposed = abs(b) > abs(a)
         self._flip = _FLIPS.get((c < 0, b < 0) if self.transposed else (a < 0, d < 0))
-        self._name, self._stored_size = name, (first.width, first.height)
-        self.width, self.height = self._stored_size[:: -1 if self.transposed else 1]
+        self._name = name
+        self.width, self.height = (first.width, first.height)[:: -1 if self.transposed else 1]
 
-    def picture(self, frame: av.VideoFrame, converter: VideoReformatter) -> np.ndarray:
-        """The frame as upright (H, W, 3) RGB uint8. Use one `converter` for each thread."""
+    def picture(
+        self, frame: av.VideoFrame, converter: VideoReformatter, size: tuple[int, int] | None = None
+    ) -> np.ndarray:
+        """The frame as upright (H, W, 3) RGB uint8, or reduced to `size`, a width and a height.
+
+        Use one `converter` for each thread.
+        """
+        whole = self.width, self.height
+        width, height = (size or whole)[:: -1 if self.transposed else 1]
+        method: Any = 'BILINEAR' if size in (None, whole) else _MEAN_OF_AREA
         try:
-            frame = converter.reformat(_ordinary(frame), *self._stored_size, 'rgb24', threads=1)
+            frame = converter.reformat(
+                _ordinary(frame), width, height, 'rgb24', interpolation=method, threads=1
+            )
         except av.FFmpegError as error:
             raise InputError(
                 f'{self._name}: FFmpeg cannot turn its colours into RGB ({error.strerror}); '

@@ -57,6 +57,8 @@ class SampledVideo(DerivedVideo):
         numbers: The source's number of each of these frames.
     """
 
+    _suits_any_size = True
+
     def __init__(self, source: VideoSource, counts: np.ndarray) -> None:
         super().__init__(source)
         self._counts, self.numbers = counts, np.arange(len(counts)).repeat(counts)

@@ -1,5 +1,6 @@
 """What video files and frame folders have in common."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
@@ -9,6 +10,7 @@ import numpy as np
 
 from radnet_mm.errors import InputError
 from radnet_mm.structures import CameraPath, Tube, VideoTubes
+from radnet_mm.video.halving import halved, smallest_half
 from radnet_mm.video.timing import ASSUMED_FPS, ROUNDING_SECONDS, Timing, check_rate
 
 
@@ -101,9 +103,26 @@ class VideoSource(ABC):
         found = dict(zip(distinct, self._read_sorted(distinct), strict=True))
         return np.stack([found[index] for index in order])
 
+    def reduced(self, min_size: Sequence[int] | None) -> 'VideoSource':
+        """This video at `smallest_half`. A file's decoder scales it, which is far quicker."""
+        size = smallest_half((self.width, self.height), min_size)
+        if size == (self.width, self.height):
+            return self
+        video = self._reduced(size)
+        video.width, video.height = size
+        video.camera = self.camera and self.camera.resized(self.width, self.height).resized(*size)
+        return video
+
+    def _reduced(self, size: tuple[int, int]) -> 'VideoSource':
+        """A new source whose frames have this size."""
+        return _HalvedVideo(self)
+
 
 class DerivedVideo(VideoSource):
     """The same as another source, but for what a subclass changes."""
+
+    #: Whether it does the same to a source of any size, which can then be reduced in its place.
+    _suits_any_size = False
 
     def __init__(self, source: VideoSource) -> None:
         self.source, self.path, self.pixel_aspect = source, source.path, source.pixel_aspect
@@ -125,3 +144,18 @@ class DerivedVideo(VideoSource):
 
     def _read_sorted(self, indices: list[int]) -> list[np.ndarray]:
         return list(self.source.read(indices))
+
+    def _reduced(self, size: tuple[int, int]) -> VideoSource:
+        if not self._suits_any_size:
+            return super()._reduced(size)
+        video = copy.copy(self)
+        video.source = self.source.reduced(size)
+        return video
+
+
+class _HalvedVideo(DerivedVideo):
+    def frames(self) -> Iterator[np.ndarray]:
+        return (halved(frame, (self.width, self.height)) for frame in self.source.frames())
+
+    def _read_sorted(self, indices: list[int]) -> list[np.ndarray]:
+        return [halved(frame, (self.width, self.height)) for frame in self.source.read(indices)]

@@ -1,6 +1,6 @@
 """A window on a shaking video that holds still, and shows its sharper frames."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -93,3 +93,10 @@ class SteadyPart(VideoPart):
             cv2.warpPerspective(image, matrix, size, None, flags, cv2.BORDER_REFLECT)
             for image, matrix in pairs
         ]
+
+
+def on_pixel_centres(motion: np.ndarray, size: Sequence[int], resized: Sequence[int]) -> np.ndarray:
+    """A (3, 3) map between frames of `size`, as OpenCV takes it to warp `resized` ones."""
+    x, y = np.divide(size, resized)
+    to_frame = np.array([[x, 0, x / 2], [0, y, y / 2], [0, 0, 1]])
+    return np.linalg.inv(to_frame) @ motion @ to_frame

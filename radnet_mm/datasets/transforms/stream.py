@@ -31,6 +31,8 @@ class StreamVideo(BaseTransform):
         shake: A strength of synthetic shake, or a camera path or video whose shake to replay. It
             moves `gt_tubes` too. A video's camera path depends only on its name and `shake_seed`,
             and is that of the `shake` command.
+        min_size: Frames are first halved for as long as they cover this width and height, as
+            `TubeDataset` halves them in training. `load_config` fills in the model's input size.
     """
 
     def __init__(
@@ -41,8 +43,9 @@ class StreamVideo(BaseTransform):
         flow_len: int = 5,
         shake: str | float | None = None,
         shake_seed: int = 0,
+        min_size: Sequence[int] | None = None,
     ) -> None:
-        self.transforms = Compose(transforms)
+        self.transforms, self.min_size = Compose(transforms), min_size
         self.modality = Modality(modality, flow_method, flow_len)
         self.shake, self.shake_seed = read_shake(shake or 0), shake_seed
 
@@ -66,7 +69,6 @@ class StreamVideo(BaseTransform):
         )
         if truth is not None:
             sample.gt_tubes = truth
-        stream = FrameStream(
-            video, self.transforms, self.modality, stored_flow, results.get('model_fps')
-        )
+        fps = results.get('model_fps')
+        stream = FrameStream(video, self.transforms, self.modality, stored_flow, fps, self.min_size)
         return {'inputs': stream, 'data_samples': sample}

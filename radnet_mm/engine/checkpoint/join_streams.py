@@ -43,7 +43,8 @@ def join_streams(
         **{key: getattr(rgb, key) for key in _MUST_AGREE},
         **{key: rgb_about.model.get(key) for key in ('camera', 'linker', 'test_cfg')},
     )
-    pipeline = [{**flow_about.test_pipeline[0], 'modality': 'rgb+flow'}]
+    min_size = rgb_about.test_pipeline[0].get('min_size')
+    pipeline = [{**flow_about.test_pipeline[0], 'modality': 'rgb+flow', 'min_size': min_size}]
     weights = {**rgb.state_dict(prefix='rgb.'), **flow.state_dict(prefix='flow.')}
     # Fused scores lie between the streams', so the lower threshold hides nothing that both show.
     thresholds = [about.metainfo.get('threshold') for about in (rgb_about, flow_about)]

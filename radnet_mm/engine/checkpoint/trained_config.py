@@ -56,6 +56,9 @@ def config_as_trained(
         cfg.model = _merge(own, shipped, given) | decoding
         config.merge_options(cfg, explicit)
         cfg = config.resolve_references(cfg)
+    if not any(step.get('min_size') for step in trained.test_pipeline):
+        for part in config.nested_dicts(list(cfg.values())):  # It learnt from whole frames.
+            part.update({'min_size': None} if 'min_size' in part else {})
     for each in (cfg, asked) if trained.classes else ():
         config.set_classes(each, trained.classes)
     if taken := differing_keys(without_pretrained(cfg.model), without_pretrained(asked.model)):

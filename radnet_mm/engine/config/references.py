@@ -41,6 +41,7 @@ def resolve_references(cfg: Config) -> Config:
 
     resolved = resolve(settings, ())
     _train_with_camera(resolved)
+    _decode_at_input_size(resolved)
     return QuickConfig(resolved, cfg_text=cfg.text or ' ', filename=cfg.filename)
 
 
@@ -50,6 +51,16 @@ def _train_with_camera(cfg: dict[str, Any]) -> None:
         for step in nested_dicts(cfg.get('train_dataloader')):
             if str(step.get('type')).endswith('DecodeClip'):
                 step.setdefault('camera', copy.deepcopy(camera))
+
+
+def _decode_at_input_size(cfg: dict[str, Any]) -> None:
+    """Training and testing halve large frames alike. Flow is measured on whole ones."""
+    size = (cfg.get('model') or {}).get('input_size')
+    for part in nested_dicts(cfg) if size else ():
+        kind = str(part.get('type')).rpartition('.')[2]
+        modalities = {step.get('modality', 'rgb') for step in nested_dicts(part)}
+        if kind == 'StreamVideo' or (kind == 'TubeDataset' and modalities == {'rgb'}):
+            part.setdefault('min_size', size)
 
 
 def _hold_out_of_training_data(cfg: dict[str, Any]) -> None:
