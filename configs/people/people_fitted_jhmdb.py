@@ -2,7 +2,6 @@
 
 _base_ = [
     '../_base_/models/people_fitted.py',
-    '../_base_/datasets/whole_videos.py',
     '../_base_/schedules/fit_only.py',
     '../_base_/default_runtime.py',
 ]

@@ -1,17 +1,10 @@
 """DINOv2 corrects each actor's boxes, and X-CLIP names the action. Both stay frozen."""
 
+_base_ = 'xclip_recognizer.py'
+
 accurate_stage = dict(
     type='TubeRecognizer',
-    model=dict(
-        type='Recognizer3D',
-        backbone=dict(type='radnet_mm.XCLIPBackbone'),
-        data_preprocessor=dict(
-            type='ActionDataPreprocessor',
-            mean=[123.675, 116.28, 103.53],
-            std=[58.395, 57.12, 57.375],
-            format_shape='NCTHW',
-        ),
-    ),
+    model=_base_.pop('xclip_recognizer'),
     pretrained='hf://microsoft/xclip-base-patch32',
     pipeline=[
         dict(type='UniformSample', clip_len=8, test_mode=True),
@@ -19,11 +12,14 @@ accurate_stage = dict(
         dict(type='FormatShape', input_format='NCTHW'),
         dict(type='PackActionInputs'),
     ],
+    fit_clip_len=3,
     shaken=0.5,
     refiner=dict(
         type='BoxRefiner',
         backbone=dict(type='DINOv2Backbone', depth=9),
         pretrained='hf://facebook/dinov2-small',
+        max_examples=2500,
+        steps=1200,
         shaken=0.5,
     ),
 )

@@ -1,16 +1,9 @@
 """For extracting features: X-CLIP, trained on Kinetics-400, on 8 of every 16 frames."""
 
+_base_ = 'xclip_recognizer.py'
+
 feature_encoder = dict(
-    recognizer=dict(
-        type='Recognizer3D',
-        backbone=dict(type='radnet_mm.XCLIPBackbone'),
-        data_preprocessor=dict(
-            type='ActionDataPreprocessor',
-            mean=[123.675, 116.28, 103.53],
-            std=[58.395, 57.12, 57.375],
-            format_shape='NCTHW',
-        ),
-    ),
+    recognizer=_base_.pop('xclip_recognizer'),
     weights='hf://microsoft/xclip-base-patch32',
     clips=dict(
         clip_len=8,

@@ -53,13 +53,9 @@ def write_own_config(
     Returns:
         For a config that fits only stages, about how many minutes that takes.
     """
-    ann_file, videos, out = Path(ann_file), Path(videos), Path(out)
-    if out.suffix != '.py':
-        raise InputError(f'{out}: the name of a config must end in .py')
-    check_outputs([out], [ann_file, base])
+    check_config_name(out, ann_file, base)
     annotations = read_annotations(ann_file)
-    train_split = chosen_split(annotations, ann_file, train_split, ('train',))
-    test_split = chosen_split(annotations, ann_file, test_split, ('test', 'val'))
+    train_split, data = data_lines(annotations, ann_file, videos, train_split, test_split)
     names = annotations.splits[train_split]
     if not any(annotations.videos[name].tubes for name in names):
         raise InputError(f'{ann_file}: split {train_split!r} has no tubes to learn from')
@@ -69,13 +65,6 @@ def write_own_config(
     training = [clips.on_video(annotations.videos[name], video) for name, video in opened.items()]
 
     trained = description_of(checkpoint) if checkpoint else None
-    data = [
-        'data = dict(',
-        f'    ann_file={as_python(str(ann_file.absolute()))},',
-        f'    videos={as_python(str(videos.absolute()))},',
-        f'    train_split={as_python(train_split)},',
-        f'    test_split={as_python(test_split)},',
-    ]
     if trained and str(trained.model.get('type')).endswith('PersonFinder'):
         raise InputError(f'{checkpoint} has nothing to fine-tune; fit anew, without --checkpoint')
     if not trained and (base or stages) and (people := own_stages.stages_base(base, training)):
@@ -99,7 +88,7 @@ def write_own_config(
     for key, value in suited.items():
         _set(changes, key.split('.'), value)
 
-    settings = _detached(load_config(base), out)
+    settings = _detached(load_config(base), Path(out))
     if checkpoint:
         source = checkpoint if '://' in checkpoint else str(Path(checkpoint).absolute())
         settings['load_from'] = source
@@ -176,7 +165,33 @@ def _detached(base: Config, out: Path) -> dict[str, Any]:
     return settings
 
 
-def chosen_split(annotations: TubeSet, path: Path, given: str | None, starts: Sequence[str]) -> str:
+def check_config_name(out: str | Path, ann_file: str | Path, base: str | None) -> None:
+    if Path(out).suffix != '.py':
+        raise InputError(f'{out}: the name of a config must end in .py')
+    check_outputs([Path(out)], [ann_file, base])
+
+
+def data_lines(
+    labels: TubeSet,
+    ann_file: str | Path,
+    videos: str | Path,
+    train_split: str | None,
+    test_split: str | None,
+) -> tuple[str, list[str]]:
+    """The training split, and the lines that open a config's `data`."""
+    train_split = _chosen_split(labels, Path(ann_file), train_split, ('train',))
+    data = dict(
+        ann_file=str(Path(ann_file).absolute()),
+        videos=str(Path(videos).absolute()),
+        train_split=train_split,
+        test_split=_chosen_split(labels, Path(ann_file), test_split, ('test', 'val')),
+    )
+    return train_split, ['data = dict(', *(f'    {k}={as_python(v)},' for k, v in data.items())]
+
+
+def _chosen_split(
+    annotations: TubeSet, path: Path, given: str | None, starts: Sequence[str]
+) -> str:
     filled = [name for name, videos in annotations.splits.items() if videos]
     fitting = [name for start in starts for name in filled if name.lower().startswith(start)]
     if chosen := [name for name in ([given] if given else fitting) if name in filled]:

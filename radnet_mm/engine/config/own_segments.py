@@ -8,9 +8,15 @@ import numpy as np
 
 from radnet_mm.engine.checkpoint import require_registered
 from radnet_mm.engine.config import load_config, resolve_references
-from radnet_mm.engine.config.own_data import as_python, base_as_python, chosen_split, description_of
+from radnet_mm.engine.config.own_data import (
+    as_python,
+    base_as_python,
+    check_config_name,
+    data_lines,
+    description_of,
+)
 from radnet_mm.errors import InputError, some_names
-from radnet_mm.files import check_outputs, write_whole
+from radnet_mm.files import write_whole
 from radnet_mm.formats.segment_readers import holds_segments, read_segments
 from radnet_mm.structures.segments import VideoSegments
 from radnet_mm.video import locate_videos
@@ -58,15 +64,11 @@ def write_proposal_config(
     test_split: str | None = None,
 ) -> None:
     """As `write_own_config`. The recommended model's rows and schedule are suited to the data."""
-    ann_file, videos, out = Path(ann_file), Path(videos), Path(out)
-    if out.suffix != '.py':
-        raise InputError(f'{out}: the name of a config must end in .py')
-    check_outputs([out], [ann_file, base])
+    check_config_name(out, ann_file, base)
     inherited = proposal_settings(base)
     labels = read_segments(ann_file, inherited['data']['fps'])
     named = replace(labels.as_tubes(), splits=labels.annotated_splits)
-    train_split = chosen_split(named, ann_file, train_split, ('train',))
-    test_split = chosen_split(named, ann_file, test_split, ('test', 'val'))
+    train_split, data = data_lines(named, ann_file, videos, train_split, test_split)
     names = labels.splits[train_split]
     training = [labels.videos[name] for name in names]
     if not locate_videos(videos, names):
@@ -75,12 +77,8 @@ def write_proposal_config(
     lines = [
         f'_base_ = {base_as_python(base or DEFAULT_BASE)}',
         '',
-        'data = dict(',
-        f'    ann_file={as_python(str(ann_file.absolute()))},',
-        f'    videos={as_python(str(videos.absolute()))},',
+        *data,
         '    place=dict(features=None),  # A folder for them; by default under work_dirs/features.',
-        f'    train_split={as_python(train_split)},',
-        f'    test_split={as_python(test_split)},',
         '    held_out=0.0,  # Above 0, this share of the training videos validates instead.',
         '    source=None,',
         ')',
