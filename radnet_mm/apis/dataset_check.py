@@ -9,6 +9,8 @@ from radnet_mm.datasets.clips import on_video, typical_fps
 from radnet_mm.datasets.faults import Finding, count_tubes, find_faults, findings_text
 from radnet_mm.engine.config import load_config, resolve_references
 from radnet_mm.engine.config.finder import untrained_finder
+from radnet_mm.engine.config.own_data import DEFAULT_BASE
+from radnet_mm.engine.config.own_stages import stages_base
 from radnet_mm.errors import InputError
 from radnet_mm.evaluation.functional.tube_tables import Table
 from radnet_mm.files import check_outputs
@@ -54,7 +56,7 @@ class DatasetReport:
 def check_dataset(
     ann_file: str | Path,
     videos: str | Path,
-    config: str = 'radnet_r18_jhmdb.py',
+    config: str | None = DEFAULT_BASE,
     preview: str | Path | None = None,
     decode: bool = True,
     workers: int | None = None,
@@ -63,12 +65,14 @@ def check_dataset(
 
     Args:
         videos: The folder of videos.
-        config: The model that is to learn it: a file, or the name of a shipped config.
+        config: The model that is to learn it: a file, or the name of a shipped config. None is
+            the command's default: the person detector, if `new_config` would choose that.
         preview: An image to draw labelled samples in.
         decode: Whether to read every frame, which finds damage inside the files.
         workers: Videos read at once; by default, one for each core.
     """
     annotations = read_annotations(ann_file)
+    config = config or stages_base(None, list(annotations.videos.values())) or DEFAULT_BASE
     settings = resolve_references(load_config(config)).to_dict()
     finder = untrained_finder(settings, len(annotations.classes) or 1, config)
 

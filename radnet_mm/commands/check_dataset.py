@@ -29,7 +29,6 @@ def run(args: argparse.Namespace) -> int:
     with importing_stack():
         from radnet_mm.apis.dataset_check import check_dataset
         from radnet_mm.apis.segment_check import check_segments
-        from radnet_mm.engine.config.own_data import DEFAULT_BASE
         from radnet_mm.engine.config.own_segments import is_for_proposals
 
     preview = args.preview or Path('work_dirs', f'{args.annotations.stem}_preview.jpg')
@@ -37,6 +36,6 @@ def run(args: argparse.Namespace) -> int:
     if is_for_proposals(args.annotations, args.config):
         report = check_segments(args.annotations, args.videos, args.config, *how)
     else:
-        report = check_dataset(args.annotations, args.videos, args.config or DEFAULT_BASE, *how)
+        report = check_dataset(args.annotations, args.videos, args.config, *how)
     print(report.text(args.all))
     return int(report.num_faults > 0)

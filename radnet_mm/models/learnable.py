@@ -1,7 +1,7 @@
 """What a finder cannot learn from its training videos, and the settings with which it could."""
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -59,7 +59,14 @@ def learning_findings(
     for label in sorted(untrained):
         fix = 'Move a video of each to the training split.'
         yield Finding('Classes tested but never trained', classes[label], fix=fix)
-    yield from _clip_findings(finder, classes, videos, fps)
+    if hasattr(finder, 'clip_len'):
+        yield from _clip_findings(finder, classes, videos, fps)
+    else:  # A person detector is not trained, so any track will do.
+        tubes = [tube for video in videos if video.num_frames > 1 for tube in video.tubes]
+        lone = Counter(tube.label for tube in tubes if len(tube.boxes) == 1)
+        for label, count in sorted(Counter(tube.label for tube in tubes).items()):
+            if 2 * lone[label] > count:
+                yield _lone_finding(classes[label], lone[label], count)
     yield from _anchor_findings(finder, classes, videos)
 
 
@@ -112,8 +119,7 @@ def _clip_findings(
         lone, trained, reported = np.sum(rows, axis=0)
         name, count = classes[label], len(rows)
         if 2 * lone > count:
-            fix = 'Label each actor with a track, not with a box for each frame.'
-            yield Finding('Tubes of one frame', f'{name}: {lone} of {count} tubes', fix=fix)
+            yield _lone_finding(name, lone, count)
         elif 2 * trained < count:
             kind = (
                 f'Classes with {"few" if trained else "no"} clips. A clip ({finder.clip_len} '
@@ -126,6 +132,11 @@ def _clip_findings(
             yield Finding(
                 kind, f'{name}: {count - reported} of {count}', False, settings=min_length
             )
+
+
+def _lone_finding(name: str, lone: int, count: int) -> Finding:
+    fix = 'Label each actor with a track, not with a box for each frame.'
+    return Finding('Tubes of one frame', f'{name}: {lone} of {count} tubes', fix=fix)
 
 
 def _anchor_findings(

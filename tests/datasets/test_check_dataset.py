@@ -5,12 +5,13 @@ import cv2
 import numpy as np
 import pytest
 
+from radnet_mm.apis.dataset_check import check_dataset
 from radnet_mm.commands import main
 from radnet_mm.datasets.faults import find_faults
 from radnet_mm.formats import write_tube_file
 from radnet_mm.structures import Tube, TubeSet, VideoTubes
 from radnet_mm.video.in_memory import FramesInMemory
-from tests.footage import box_video, white_box, write_frames
+from tests.footage import box_video, encode, white_box, write_frames
 
 
 @pytest.fixture
@@ -107,3 +108,18 @@ def test_labels_from_a_smaller_copy_keep_to_a_corner(boxes, count, is_fault):
     labels = {f'v{n}': VideoTubes(4, list(map(still, boxes))) for n in range(count)}
     findings = find_faults(TubeSet(['run'], labels), dict.fromkeys(labels, video), {})
     assert any('one corner' in each.kind and each.is_fault for each in findings) == is_fault
+
+
+def test_by_default_small_people_are_no_fault_but_a_box_for_each_frame_is(tmp_path):
+    (tmp_path / 'videos').mkdir()
+    encode(tmp_path / 'videos/a.mp4', np.zeros((20, 240, 320, 3), np.uint8))
+    boxes = np.tile(np.float32([158, 116, 161, 124]), (20, 1))
+
+    def report(tubes, config=None):
+        labels = TubeSet(['walk'], dict(a=VideoTubes(20, tubes, 320, 240)))
+        write_tube_file(labels, tmp_path / 'small.json')
+        return check_dataset(tmp_path / 'small.json', tmp_path / 'videos', config, decode=False)
+
+    assert report([Tube(0, 0, boxes)]).num_faults == 0
+    assert 'no anchor reaches' in report([Tube(0, 0, boxes)], 'radnet_r18_jhmdb.py').text()
+    assert 'Tubes of one frame' in report([Tube(0, n, boxes[:1]) for n in range(20)]).text()
