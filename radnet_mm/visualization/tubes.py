@@ -26,6 +26,7 @@ TRUTH_COLOR, IGNORED_COLOR = (255, 255, 255), (150, 150, 150)
 RENDER_QUALITY: dict[str, Any] = {'crf': 23, 'preset': 'superfast'}
 # Steps of this much of the colour wheel keep any run of classes far apart.
 _GOLDEN_RATIO = 0.618034
+_SMALL_PERSON = 5  # In heights of a caption.
 _FONT = Path(matplotlib.get_data_path(), 'fonts/ttf/DejaVuSans.ttf')
 
 logger = logging.getLogger(__name__)
@@ -35,6 +36,7 @@ class _Plate(NamedTuple):
     pixels: np.ndarray
     top: int
     left: int
+    box: tuple[int, int, int, int]
 
 
 def class_color(label: int) -> Color:
@@ -90,6 +92,7 @@ def _draw_box(
     text = text if tube.actor is None else f'{tube.actor}: {text}'
     text += '' if tube.score is None else f' {tube.score:.2f}'
     thickness = max(side // (400 if is_truth else 200), 1 if is_truth else 2)
+    thickness = min(thickness, max((x2 - x1) // 10, 1))
     if is_truth:  # White alone is lost on a bright ground.
         cv2.rectangle(image, (x1, y1), (x2, y2), (0, 0, 0), thickness + 1)
     cv2.rectangle(image, (x1, y1), (x2, y2), color, thickness)
@@ -97,15 +100,18 @@ def _draw_box(
     # Truth is captioned below its box and detections above, so that a good match hides neither.
     top = min(max(y2 if is_truth else y1 - len(plate), 0), height - len(plate))
     left = min(x1, width - plate.shape[1])
-    return _Plate(plate, top, left)
+    return _Plate(plate, top, left, (x1, y1, x2, y2))
 
 
-def _place_captions(image: np.ndarray, plates: Iterable[_Plate]) -> None:
-    """Each moves down until it hides no earlier one, and is left out if there is no room."""
+def _place_captions(image: np.ndarray, plates: Sequence[_Plate]) -> None:
+    """Each moves up or down until it hides no earlier one and no small person, or is left out."""
     taken = np.zeros(image.shape[:2], bool)
-    for pixels, wanted, left in plates:
+    for pixels, _, _, (x1, y1, x2, y2) in plates:
+        taken[y1:y2, x1:x2] |= y2 - y1 < _SMALL_PERSON * len(pixels)
+    for pixels, wanted, left, _ in plates:
         height, width = pixels.shape[:2]
-        for top in range(wanted, len(image) - height + 1, height):
+        tops = range(wanted % height, len(image) - height + 1, height)
+        for top in sorted(tops, key=lambda top: abs(top - wanted - 1)):
             place = np.s_[top : top + height, left : left + width]
             if not taken[place].any():
                 image[place], taken[place] = pixels, True
@@ -128,7 +134,7 @@ def draw_frame(
     present = [tube for tube in tubes if tube.start <= number < tube.end]
     present.sort(key=lambda tube: -np.inf if tube.score is None else tube.score)
     plates = [_draw_box(image, t.boxes[number - t.start], t, classes, white_truth) for t in present]
-    _place_captions(image, filter(None, reversed(plates)))
+    _place_captions(image, list(filter(None, reversed(plates))))
     return image
 
 

@@ -22,10 +22,18 @@ def test_each_tube_shows_on_its_own_frames_only():
 
 
 def test_captions_stay_inside_the_frame_and_show_accents():
-    outside = [tube(0, 0, 1, 0.5, (150, -20, 900, 30))]
+    outside = [tube(0, 0, 1, 0.5, (150, -20, 900, 90))]
     accented, plain = (draw_frame(BLACK, 0, outside, [name]) for name in ('café', 'cafe'))
     assert accented[:12, 110:148].any()
     assert (accented != plain).any()
+
+
+def test_captions_hide_no_small_person():
+    boxes = [(10 + 14 * n, 50 + 6 * n, 20 + 14 * n, 72 + 6 * n) for n in range(4)]
+    tubes = [tube(0, 0, 1, 0.5 + n / 10, box) for n, box in enumerate(boxes)]
+    drawn = draw_frame(BLACK, 0, tubes, ['walking'])
+    assert drawn[:48].any()
+    assert not any(drawn[y1 + 1 : y2, x1 + 1 : x2].any() for x1, y1, x2, y2 in boxes)
 
 
 def test_rendering_rescales_and_leaves_out_weak_tubes(tmp_path):
