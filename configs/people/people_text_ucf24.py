@@ -10,6 +10,3 @@ data = dict(
     ann_file='{{$RADNET_DATA:data}}/ucf24/pyannot.pkl',
     videos='{{$RADNET_DATA:data}}/ucf24/videos',
 )
-
-# Its boxes are drawn loosely. This suits those of 16 training videos.
-model = dict(margin=(0.2, 0.06))

@@ -24,6 +24,8 @@ from radnet_mm.models import TubeFinder
 from radnet_mm.models.stages import Stages
 from radnet_mm.registry import SCOPE
 
+_THRESHOLD_FRAMES = 1200
+
 
 def add_recognizer(
     source: str | Path,
@@ -67,7 +69,7 @@ def add_recognizer(
                 each['cache_gb'] = 0  # Each frame is read once at most.
             datasets = leaf_datasets(DATASETS.build(cfg.train_dataloader.dataset))
             finder.stages.fit(pair for each in datasets for pair in each.annotated_videos())
-            threshold = threshold_for(finder, cfg)
+            threshold = threshold_for(finder, cfg, _THRESHOLD_FRAMES)
     model = {**about.model, 'recognizer': without_pretrained(settings)}
     described = replace(about, model=model, metainfo={**about.metainfo, 'threshold': threshold})
     weights = finder.cpu().state_dict()

@@ -44,6 +44,7 @@ def run(args: argparse.Namespace) -> None:
             config.resolve_references(config.load_config(theirs))
         )
         stage = cfg.setdefault('model', {}).get('recognizer') or {}
+        stage.pop('fit_clip_len', None)  # It was chosen for the config's own recogniser.
         cfg.model['recognizer'] = dict(stage, model=model, pipeline=pipeline, pretrained=weights)
     config.merge_options(cfg, parse_options(args.cfg_options))
     classes = list(read_class_names(args.classes, 0).values()) if args.classes else None

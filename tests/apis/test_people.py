@@ -82,6 +82,19 @@ def test_following_people_live_needs_no_classifier(xclip):
     assert (start, end) == ('start', 'end') and started < 30 and ended < 110
 
 
+def test_boxes_get_room_and_a_glimpse_scores_less(xclip):
+    frames, (staying, _) = acted(['walk'] * 90, ['walk'] * 14 + [None] * 76)
+    video = FramesInMemory(frames, 30)
+    tight, roomy = (
+        max(follower(xclip, **{'model.room': room}).detect(video).tubes, key=lambda t: t.score)
+        for room in ((0, 0), (0.1, 0.025))
+    )
+    np.testing.assert_allclose(tight.boxes, staying, atol=1.5)
+    np.testing.assert_allclose(roomy.boxes - tight.boxes, [[-3, -3, 3, 3]] * 90, atol=1e-3)
+    brief, long = sorted(tube.score for tube in follower(xclip).detect(video).tubes)
+    assert brief < 0.85 < 0.94 < long
+
+
 def test_mim_test_scores_it_as_the_inferencer_runs_it(fitted):
     options = tiny_options(fitted / 'xclip', 'FittedClassifier')
     said = run_command('test', 'own.py', 'iter_1.pth', '--out=tested.json', *options, cwd=fitted)

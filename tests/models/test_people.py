@@ -8,6 +8,7 @@ from mmengine.registry import DefaultScope
 
 from radnet_mm.errors import InputError
 from radnet_mm.inference.people.looking import LookSettings
+from radnet_mm.inference.stages.body_motion import BODY_MOTION_WIDTH, body_motion
 from radnet_mm.inference.stages.naming import movement_of
 from radnet_mm.models import (
     XCLIP,
@@ -16,6 +17,7 @@ from radnet_mm.models import (
     TextClassifier,
     TransformersDetector,
 )
+from radnet_mm.models.stages.linear_probe import fit_best
 from radnet_mm.models.stages.phrases import as_ongoing, as_words
 from radnet_mm.registry import MODELS
 from radnet_mm.structures import CameraPath, Tube, VideoTubes
@@ -166,9 +168,9 @@ def test_xclip_agrees_with_its_library(xclip):
 def test_movement_is_the_actors_own():
     boxes = np.array([20.0, 20, 30, 40]) + np.arange(9)[:, None] * [2, -1, 2, -1]
     video = FramesInMemory(panning(9), 30)
-    assert (movement_of(video, Tube(0, 0, boxes)) > 0.5).all()
+    assert (movement_of(video, Tube(0, 0, boxes)) > 0.4).all()
     video.camera = CameraPath([[[1, 0, 2], [0, 1, -1]]] * 9)
-    np.testing.assert_allclose(movement_of(video, Tube(0, 0, boxes)), [-0.3, 0], atol=1e-6)
+    np.testing.assert_allclose(movement_of(video, Tube(0, 0, boxes)), [-0.3, 0, 0, -0.1], atol=1e-6)
 
 
 def test_even_a_lone_phrase_leaves_room_for_none(xclip):
@@ -201,3 +203,49 @@ def test_any_recogniser_can_name_the_actions(xclip):
     pipeline = model.stream(160, 120, 30)
     tubes = pipeline.run(frame[None] for frame in pipeline.watch(frames)).tubes
     assert max(tubes, key=lambda tube: tube.score).label == 1
+
+
+def test_a_search_keeps_close_ups_on_those_whom_the_whole_picture_hides():
+    frame = np.zeros((720, 1280, 3), np.uint8)
+    frame[200:700, 300:500] = frame[400:402, 1000:1010] = 255  # The second is too flat to find.
+    before = np.float32([[1000, 400, 1010, 402, 0.9]])
+    for searches, seen, count in (False, before, 1), (True, None, 1), (True, before, 2):
+        found = LookSettings(searches=searches).people_in(frame, BrightDetector(), seen)
+        assert len(found) == count
+
+
+@pytest.mark.parametrize('least, sizes', [(0, [(288, 384)]), (150, [(288, 384), (416, 544)])])
+def test_a_small_frame_is_seen_again_only_if_nobody_is_sure(least, sizes):
+    frame, detector = np.zeros((240, 320, 3), np.uint8), BrightDetector(least=least)
+    frame[50:150, 100:140] = 255
+    (found,) = LookSettings(searches=True).people_in(frame, detector)
+    np.testing.assert_allclose(found, [100, 50, 140, 150, 0.95], atol=1)
+    assert detector.shown == sizes
+
+
+def test_body_motion_sees_legs_that_move_and_not_a_camera_that_does():
+    def motion(legs, pan):
+        ground, person = texture(300, 120), texture(40, 80)[::-1]
+        frames = np.stack([ground[:, pan * n : pan * n + 200] for n in range(12)])
+        for n, frame in enumerate(frames):
+            left = 80 - pan * n
+            frame[20:100, left : left + 40] = person
+            frame[60:100, left : left + 40] = np.roll(person[40:], legs * n, 1)
+        boxes = np.float32([80, 20, 120, 100]) - pan * np.arange(12)[:, None] * [1, 0, 1, 0]
+        return body_motion(FramesInMemory(frames, 30), Tube(0, 0, boxes))
+
+    head, feet = 0, 6  # Their speeds across, in the middle column.
+    walking = motion(legs=1, pan=0)
+    assert walking.shape == (BODY_MOTION_WIDTH,) and walking[feet] > 1.5 > 5 * walking[head]
+    assert np.abs(motion(legs=0, pan=3)).max() < 0.2
+    lone = Tube(0, 0, np.float32([[5, 5, 5, 5]]))
+    assert not body_motion(FramesInMemory(panning(1)), lone).any()
+
+
+def test_features_that_only_tell_videos_apart_are_given_no_weight():
+    rng, videos = np.random.default_rng(0), np.arange(20).repeat(5)
+    labels = videos % 2
+    scenes, gait = rng.normal(size=(20, 50))[videos], labels[:, None] + rng.normal(0, 0.3, (100, 1))
+    layer = torch.nn.Linear(51, 2)
+    fit_best(layer, [scenes, gait], [(1, 0.2), (0, 0.5)], labels, videos, 0.02)
+    assert not layer.weight[:, :50].any() and layer.weight[1, 50] > 0

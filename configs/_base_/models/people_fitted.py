@@ -2,6 +2,7 @@
 
 _base_ = 'people_text.py'
 
+_base_.model.room = (0, 0)  # The refiner learns it.
 _base_.model.stages = dict(
     min_presence=0.2,
     refiner=dict(
@@ -10,6 +11,7 @@ _base_.model.stages = dict(
         pretrained='hf://facebook/dinov2-small',
         max_examples=3000,
         steps=1000,
+        finder_weight=0.45,
     ),
-    classifier=dict(_base_.model.stages.classifier, type='FittedClassifier'),
+    classifier=dict(_base_.model.stages.classifier, type='FittedClassifier', body_motion=True),
 )

@@ -3,15 +3,18 @@
 _base_ = 'people.py'
 
 model = dict(
+    room=(0.07, 0.02),  # An action reaches beyond the body.
     stages=dict(
         min_presence=0.2,  # A fainter actor cannot reach a score that is shown.
         classifier=dict(
             type='TextClassifier',
             classes=None,  # Those of the annotations.
+            opinions=(0.38, 0.38),
+            movements=(5, 9, 27, 23),
             model=dict(
                 type='XCLIP',
                 address='hf://microsoft/xclip-base-patch32@a2e27a78a2b5d802e894b8a1ef14f3a8ce490963',
             ),
         ),
-    )
+    ),
 )

@@ -26,6 +26,8 @@ class PeopleFollower(Finder):
     look: LookSettings
     change_cost: float
     margin: Sequence[float]
+    room: Sequence[float]
+    glimpse_seconds: float
 
     @property
     def classifier(self) -> Any:
@@ -82,6 +84,7 @@ class _Looks:
         )
         self._held: np.ndarray | None = None  # The newest frame, which may be the last.
         self._number = self._last_look = 0
+        self._seen: np.ndarray | None = None
 
     def push(self, inputs: np.ndarray) -> list[Tubelets]:
         found = []
@@ -102,6 +105,7 @@ class _Looks:
         is_due = not number or (number + 1) * self._looks % WINDOW_FRAMES < self._looks
         is_far = 2 * (number - self._last_look) * self._looks > WINDOW_FRAMES or not self._last_look
         if is_due or (is_last and is_far):
-            rows, self._last_look = self._model.look.people_in(frame, self._model.detector), number
+            rows = self._model.look.people_in(frame, self._model.detector, self._seen)
+            self._seen, self._last_look = rows, number
         self._number += 1
         return Tubelets(rows[None, :, None, :4], rows[None, :, 4:], np.array([len(rows)]))

@@ -14,7 +14,9 @@ Detector = Callable[[Sequence[np.ndarray]], list[np.ndarray]]
 
 # Detectors halve their maps five times.
 _STRIDE = 32
-_LEAST_SEED_SCORE = 0.1
+_SURE, _LIKELY, _FAINT = 0.5, 0.1, 0.01
+# A close-up's width and height at most, in those of the whole picture as the detector saw it.
+_MOST_CLOSE_UP = (4 / 3, 10 / 9)
 # A box this near a close-up's edge, in its pixels, may be of someone who is cut off.
 _EDGE_PIXELS = 4
 _SAME_PERSON_IOU = 0.6
@@ -31,6 +33,8 @@ class LookSettings:
         close_up_size: Their width and height.
         small_height: Someone shorter than this in the whole picture gets a close-up.
         close_up_zoom: How much larger people are there.
+        searches: Whether close-ups follow the people of the look before; and whether, if nobody
+            is in plain view, a small frame is seen again at `pixels` and faint boxes get close-ups.
     """
 
     pixels: int = 640 * 352
@@ -39,20 +43,44 @@ class LookSettings:
     close_up_size: Sequence[int] = (512, 320)
     small_height: float = 56
     close_up_zoom: float = 2.5
+    searches: bool = False
 
     def __post_init__(self) -> None:
         if min(self.pixels, self.max_zoom, self.close_up_zoom, *self.close_up_size) <= 0:
             raise InputError(f'The sizes and zooms of model.look are above 0, unlike in {self}')
 
-    def people_in(self, frame: np.ndarray, detector: Detector) -> np.ndarray:
-        """The (N, 5) x1, y1, x2, y2 and score of the people in an (H, W, 3) RGB frame."""
+    def people_in(
+        self, frame: np.ndarray, detector: Detector, before: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The (N, 5) x1, y1, x2, y2 and score of the people in an (H, W, 3) RGB frame.
+
+        Args:
+            before: Those of the look before.
+        """
         size = np.array(frame.shape[1::-1])
-        zoom = min(math.sqrt(self.pixels / size.prod()), self.max_zoom)
+        full_zoom = math.sqrt(self.pixels / size.prod())
+        zoom = min(full_zoom, self.max_zoom)
+
+        def small(rows: np.ndarray) -> np.ndarray:
+            return rows[:, 3] - rows[:, 1] < self.small_height / zoom
+
+        def is_searching(rows: np.ndarray) -> bool:
+            return self.searches and not (rows[~small(rows), 4] >= _SURE).any()
+
         (found,) = _detect(detector, [frame], size * zoom)
-        is_small = found[:, 3] - found[:, 1] < self.small_height / zoom
+        if is_searching(found) and full_zoom > 1.2 * zoom:
+            (again,) = _detect(detector, [frame], size * min(full_zoom, 1.5 * zoom))
+            found = _without_duplicates(np.concatenate([found, again]))
+        is_small = small(found)
+        seeds = found[is_small & (found[:, 4] >= (_FAINT if is_searching(found) else _LIKELY))]
+        if self.searches and before is not None:
+            seeds = np.concatenate([seeds, before[small(before) & (before[:, 4] >= _SURE)]])
         close_zoom = min(zoom, 1) * self.close_up_zoom
-        sides = np.minimum(np.divide(self.close_up_size, close_zoom).round().astype(int), size)
-        windows = _covering(found[is_small], sides, size, self.close_ups)
+        shown = np.array(self.close_up_size)
+        if self.searches:
+            shown = np.minimum(shown, _in_strides(_in_strides(size * zoom) * _MOST_CLOSE_UP))
+        sides = np.minimum((shown / close_zoom).round().astype(int), size)
+        windows = _covering(seeds, sides, size, self.close_ups)
         if not windows:
             return found
         crops = [frame[top:bottom, left:right] for left, top, right, bottom in windows]
@@ -68,13 +96,16 @@ class LookSettings:
 
 def _detect(detector: Detector, images: list[np.ndarray], size: np.ndarray) -> list[np.ndarray]:
     """Show it images at about this width and height, and return boxes in their own pixels."""
-    size = np.maximum((size / _STRIDE).round().astype(int), 1) * _STRIDE
-    own = np.array(images[0].shape[1::-1])
+    size, own = _in_strides(size), np.array(images[0].shape[1::-1])
     method = cv2.INTER_AREA if size[0] < own[0] else cv2.INTER_CUBIC
     found = detector([cv2.resize(each, size.tolist(), interpolation=method) for each in images])
     for rows in found:
         rows[:, :4] = (rows[:, :4] * np.tile(own / size, 2)).clip(0, np.tile(own, 2))
     return [rows[(rows[:, 2:4] > rows[:, :2]).all(1)] for rows in found]
+
+
+def _in_strides(size: np.ndarray) -> np.ndarray:
+    return np.maximum((size / _STRIDE).round().astype(int), 1) * _STRIDE
 
 
 def _without_duplicates(rows: np.ndarray) -> np.ndarray:
@@ -83,12 +114,9 @@ def _without_duplicates(rows: np.ndarray) -> np.ndarray:
     return rows[order[greedy_nms(boxes, order, 0 * order, _SAME_PERSON_IOU, len(rows))]]
 
 
-def _covering(
-    small: np.ndarray, sides: np.ndarray, size: np.ndarray, most: int
-) -> list[np.ndarray]:
+def _covering(left: np.ndarray, sides: np.ndarray, size: np.ndarray, most: int) -> list[np.ndarray]:
     """Up to `most` windows with these (2,) sides, each over the most people that are left."""
     windows: list[np.ndarray] = []
-    left = small[small[:, 4] >= _LEAST_SEED_SCORE]
     while len(left) and len(windows) < most:
         centres = (left[:, :2] + left[:, 2:4]) / 2
         # Each person in turn stands near a window's left edge, at half its height.

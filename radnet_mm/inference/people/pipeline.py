@@ -1,5 +1,6 @@
 """The pipeline behind a finder that knows no actions."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -13,6 +14,7 @@ from radnet_mm.geometry.linking.windows import Window
 from radnet_mm.inference.people.given_boxes import GivenBoxes
 from radnet_mm.inference.pipeline import TubePipeline
 from radnet_mm.structures import Tube
+from radnet_mm.video.timing import ASSUMED_FPS
 
 
 class PeoplePipeline(TubePipeline):
@@ -61,8 +63,15 @@ class PeoplePipeline(TubePipeline):
         return ended
 
     def _reported(self, tube: Tube) -> Tube:
-        if not any(self._model.margin):
+        model, sides = self._model, tube.boxes[:, 2:] - tube.boxes[:, :2]
+        margins = sides * model.margin
+        if not isinstance(self._finder, GivenBoxes):
+            room = model.room[0] * sides.max(1, keepdims=True)
+            margins += room.clip(max=model.room[1] * min(self._size))
+            if model.glimpse_seconds:
+                glimpses = len(sides) / (self._fps or ASSUMED_FPS) / model.glimpse_seconds
+                tube = replace(tube, score=(tube.score or 0) * (1 - math.exp(-glimpses) / 2))
+        if not margins.any():
             return tube
-        margins = (tube.boxes[:, 2:] - tube.boxes[:, :2]) * self._model.margin
         boxes = (tube.boxes + np.hstack([-margins, margins])).clip(0, self._size * 2)
         return replace(tube, boxes=boxes.astype(np.float32))

@@ -7,6 +7,7 @@ from scipy.special import expit, softmax
 
 from radnet_mm.geometry.actors import Actor
 from radnet_mm.inference.stages.actor_view import boxes_in_world
+from radnet_mm.inference.stages.body_motion import body_motion
 from radnet_mm.inference.stages.features import box_motion, linear, trend
 from radnet_mm.inference.stages.naming import Naming, movement_of
 from radnet_mm.structures import Tube
@@ -20,6 +21,7 @@ class Evidence(NamedTuple):
     meaning: np.ndarray  # The embedding that is compared with phrases.
     change: np.ndarray  # The trend of the frames' tokens.
     motion: np.ndarray  # Of the boxes.
+    body: np.ndarray  # The `body_motion`, or empty.
     place: np.ndarray  # The actor's prominence, and how near the middle it is.
     text: np.ndarray  # (classes,) logits of the names.
 
@@ -30,6 +32,7 @@ class FittedNaming(Naming):
     action_layer: np.ndarray
     acting_layer: np.ndarray
     trust_in_text: float
+    body_motion: bool
 
     def forward(self, frames: VideoSource, actor: Actor) -> Actor:
         scores = self.probabilities(frames, actor.tube, actor.prominence)
@@ -44,8 +47,8 @@ class FittedNaming(Naming):
 
     def judge(self, evidence: Evidence) -> np.ndarray:
         """(classes,) probabilities. "None" has the rest."""
-        idle, acting = linear(self.acting_layer, evidence[:5])
-        logits = linear(self.action_layer, evidence[:4]) + self.trust_in_text * evidence.text
+        idle, acting = linear(self.acting_layer, evidence[:6])
+        logits = linear(self.action_layer, evidence[:5]) + self.trust_in_text * evidence.text
         return expit(acting - idle) * softmax(logits)
 
     def evidence(self, video: VideoSource, actor: Actor) -> Evidence:
@@ -56,6 +59,7 @@ class FittedNaming(Naming):
             clip.video,
             trend(clip.frames),
             box_motion(boxes_in_world(video, actor.tube)),
+            body_motion(video, actor.tube) if self.body_motion else np.empty(0),
             np.array([actor.prominence, off_centre]),
             self.logits(clip, movement_of(video, actor.tube))[:-1],
         )

@@ -31,7 +31,7 @@ class Naming(StageLogic):
 
     Attributes:
         clip_shape: The frames of a clip, and their side in pixels.
-        affinities: (N, 2) what each phrase gains from the actor's `movement_of`.
+        affinities: (N, 4) what each phrase gains from the actor's `movement_of`.
         compare: From (B, T, H, W, 3) RGB clips to the fields of `SeenClip` for each.
     """
 
@@ -70,9 +70,13 @@ class Naming(StageLogic):
 
 
 def movement_of(video: VideoSource, tube: Tube) -> np.ndarray:
-    """(2,) how much an actor travels and rises in the world, each from -1 to 1."""
+    """(4,) how much an actor travels, rises, straightens and hurries, each from -1 to 1."""
     left, top, right, bottom = boxes_in_world(video, tube).T.astype(float)
     size = max(np.sqrt(((right - left) * (bottom - top)).mean()), 1)
     seconds = max(len(top) / (video.fps or ASSUMED_FPS), 0.5)
-    across, down = 2 * trend(np.stack([(left + right) / 2, top], 1)) / size / seconds
-    return np.tanh([2 * abs(across), -3 * down]) - [0.3, 0]
+    courses = np.stack([(left + right) / 2, top, bottom - top], 1)
+    across, down, taller = 2 * trend(courses) / size / seconds
+    travel, rise, stretch, hurry = np.tanh(
+        [2 * abs(across), -3 * down, 3 * taller, abs(across) / 1.5]
+    )
+    return np.array([travel - 0.3, rise, (rise + stretch) / 2, hurry - 0.1])

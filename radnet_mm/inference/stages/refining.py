@@ -17,7 +17,7 @@ from radnet_mm.video import VideoSource
 from radnet_mm.video.steady import sharper_frames, steady_poses
 
 # In box widths and heights. A detector errs twice as much sideways, so the window is wider.
-_WINDOW = np.array([1.7, 1.4])
+WINDOW = np.array([1.7, 1.4])
 _MIN_SIDE_PIXELS = 4
 _OUTSIDE_COLOUR = (124, 116, 104)
 _CROPS_AT_ONCE = 16
@@ -33,10 +33,16 @@ class Refining(StageLogic):
 
     crop_size: tuple[int, ...]
     interval: int
+    finder_weight: float
     edges: Network
 
     def forward(self, frames: VideoSource, actor: Actor) -> Actor:
-        return Actor(self.refine(frames, actor.tube), actor.scores)
+        found, tube = actor.tube.boxes, self.refine(frames, actor.tube)
+        if self.finder_weight:
+            agreement = mean_iou(found, 0, tube.boxes, 0, len(found), 0.0)
+            shift = np.float32(self.finder_weight * agreement**2) * (found - tube.boxes)
+            tube = replace(tube, boxes=tube.boxes + shift)
+        return Actor(tube, actor.scores)
 
     def refine(self, video: VideoSource, tube: Tube) -> Tube:
         """Return the tube with better boxes, inside the frame."""
@@ -76,7 +82,7 @@ class Refining(StageLogic):
         for first in range(0, len(frames), _CROPS_AT_ONCE):
             some = slice(first, first + _CROPS_AT_ONCE)
             pairs = zip(video.read(frames[some]), windows[some], strict=True)
-            yield np.stack([_stretch(image, window, self.crop_size) for image, window in pairs])
+            yield np.stack([stretch(image, window, self.crop_size) for image, window in pairs])
 
 
 def _inside(tube: Tube, boxes: np.ndarray, size: tuple[int, int]) -> Tube:
@@ -96,11 +102,11 @@ def sides_of(boxes: np.ndarray) -> np.ndarray:
 
 def windows_around(boxes: np.ndarray) -> np.ndarray:
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2
-    halves = np.maximum(boxes[:, 2:] - boxes[:, :2], _MIN_SIDE_PIXELS) * _WINDOW / 2
+    halves = np.maximum(boxes[:, 2:] - boxes[:, :2], _MIN_SIDE_PIXELS) * WINDOW / 2
     return np.hstack([centres - halves, centres + halves])
 
 
-def _stretch(image: np.ndarray, window: np.ndarray, size: Sequence[int]) -> np.ndarray:
+def stretch(image: np.ndarray, window: np.ndarray, size: Sequence[int]) -> np.ndarray:
     """Resample a window, which may reach beyond the image, and is mirrored if x2 < x1."""
     corner, steps = window[:2], (window[2:] - window[:2]) / size
     while np.abs(steps).min() >= 2 and min(image.shape[:2]) > 2:  # A warp alone would alias.

@@ -94,6 +94,18 @@ class ClipEncoder(nn.Module):
         inputs = self.recognizer.data_preprocessor(batch, training=False)['inputs']
         return mean_and_trend([each[0].cpu().numpy() for each in self._over_time(inputs, frames)])
 
+    @contextmanager
+    def sampling(self, clip_len: int | None) -> Iterator[None]:
+        """Meanwhile its pipeline takes this many frames, if a number is given."""
+        usual = self._sample
+        if clip_len:
+            self._sample = copy.deepcopy(usual)
+            self._sample.transforms[-1].clip_len = clip_len
+        try:
+            yield
+        finally:
+            self._sample = usual
+
     @property
     def feature_width(self) -> int:
         """The C of `features`. A backbone that does not state it is shown a blank video."""

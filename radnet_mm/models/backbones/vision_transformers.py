@@ -136,11 +136,14 @@ class XCLIPBackbone(TransformersBackbone):
 
     def forward(self, clips: Tensor) -> Tensor:
         """Turn normalised (B, 3, T, H, W) clips into each frame's token, as (B, C, T, 1, 1)."""
-        if clips.shape[2:] != self._clip_shape:
+        if clips.shape[2] > self._clip_shape[0] or clips.shape[3:] != self._clip_shape[1:]:
             raise InputError(
                 f'XCLIPBackbone takes frames, height and width of {self._clip_shape}, but its '
                 f'pipeline gives {tuple(clips.shape[2:])}'
             )
+        for layer in self.network.modules():
+            if hasattr(layer, 'message_attn'):  # Its weights suit fewer frames too.
+                layer.num_frames = int(clips.shape[2])
         tokens = self.network(fold_time(clips)).pooler_output
         return unfold_time(tokens[:, :, None, None], clips.shape[2])
 

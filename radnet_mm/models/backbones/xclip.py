@@ -85,6 +85,13 @@ class XCLIP(FrozenNetwork):
                 embeddings.append(model.text_projection(read.pooler_output))
         return torch.cat(embeddings)
 
+    def compare_frames(self, clips: ClipFeatures, phrases: Tensor) -> Tensor:
+        """As `compare`, by the mean of the frames and with no prompts. It errs in other places."""
+        model = self.network[0]
+        with self.running():
+            seen = normalize(model.visual_projection(clips.frames.mean(1)), dim=1)
+            return model.logit_scale.exp() * (normalize(phrases) * seen[:, None]).sum(2)
+
     def compare(self, clips: ClipFeatures, phrases: Tensor) -> Tensor:
         """The (B, N) logits of B clips and (N, D) embeddings of phrases."""
         model = self.network[0]

@@ -31,6 +31,9 @@ class PersonFinder(PeopleFollower, TubeFinder):
         change_cost: See `ActionTimeline`.
         margin: Each side of a reported box moves out by these fractions of its width and height,
             to suit labels that are drawn loosely.
+        room: Each side also moves out by the lesser of these fractions: of the box's longer side,
+            and of the frame's shorter one. People draw boxes with some room, and detectors do not.
+        glimpse_seconds: A tube that is much briefer scores half, and one much longer in full.
         watched_frames: So many training frames show a `FittedClassifier` the people who do not act.
         linker: Config of the `ActorLinker`.
     """
@@ -44,12 +47,17 @@ class PersonFinder(PeopleFollower, TubeFinder):
         margin: Sequence[float] = (0, 0),
         watched_frames: int = 4000,
         linker: dict | None = None,
+        room: Sequence[float] = (0, 0),
+        glimpse_seconds: float = 0,
     ) -> None:
         super().__init__()
         if not looks_per_second > 0:
             raise InputError(f'model.looks_per_second is above 0, not {looks_per_second}')
         if np.shape(margin) != (2,) or min(margin) <= -0.5:
             raise InputError(f'model.margin is two fractions above -0.5, not {margin}')
+        if np.shape(room) != (2,) or min(*room, glimpse_seconds) < 0:
+            raise InputError('model.room is two fractions, and like glimpse_seconds 0 or more')
+        self.room, self.glimpse_seconds = room, glimpse_seconds
         self.detector: Any = MODELS.build(detector) if detector else None
         self.looks_per_second, self.change_cost = looks_per_second, change_cost
         self.margin, self.watched_frames = margin, watched_frames

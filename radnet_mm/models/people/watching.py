@@ -56,8 +56,8 @@ def watched_parts(lengths: Sequence[int], max_frames: int) -> list[tuple[int, in
 
 def watch(
     model: Any, videos: Sequence[AnnotatedVideo], describe: Callable[[VideoSource, Actor], Any]
-) -> Iterator[tuple[Any, int]]:
-    """Yield what `describe` makes of each clip, and its class or `IDLE`. Processes share this."""
+) -> Iterator[tuple[Any, int, str]]:
+    """Yield what `describe` makes of each clip, its class or `IDLE`, and its video's path."""
     lengths = [min(video.num_frames, truth.num_frames) for video, truth in videos]
     rank, processes = get_dist_info()
     parts = watched_parts(lengths, model.watched_frames)[rank::processes]
@@ -65,7 +65,7 @@ def watch(
         video, truth = videos[index]
         watcher = _Watcher(model, video, truth, start, describe)
         watcher.run(frame[None] for frame in watcher.watch(VideoPart(video, start, end).frames()))
-        yield from watcher.examples
+        yield from ((*each, str(video.path)) for each in watcher.examples)
 
 
 class _Watcher(PeoplePipeline):

@@ -40,6 +40,7 @@ class BoxRefiner(Refining, Stage):
         max_examples: The crops of training boxes that the head learns from.
         steps: The head's training steps.
         shaken: The fraction of the training tubes that get synthetic shake and blur.
+        finder_weight: The weight that the finder's own boxes keep, where the two agree closely.
     """
 
     def __init__(
@@ -51,12 +52,14 @@ class BoxRefiner(Refining, Stage):
         max_examples: int = 6000,
         steps: int = 2000,
         shaken: float = 0.0,
+        finder_weight: float = 0.0,
     ) -> None:
         super().__init__()
         if min(interval, max_examples, steps) < 1:
             raise InputError('BoxRefiner: interval, max_examples and steps are 1 or more')
         self.pretrained, self.crop_size, self.interval = pretrained, tuple(crop_size), interval
         self.max_examples, self.steps, self.shaken = max_examples, steps, shaken
+        self.finder_weight = finder_weight
         self.preprocessor = ClipPreprocessor()
         self.backbone = MODELS.build(backbone)
         self.eval()
@@ -81,7 +84,8 @@ class BoxRefiner(Refining, Stage):
 
     def fit_examples(self, examples: Sequence[Example]) -> None:
         """Teach the head to undo random errors in these true tubes. Processes share the crops."""
-        shares = all_gather_object(list(self._training_maps(some_shaken(examples, self.shaken))))
+        own = self.faster_copy()._training_maps(some_shaken(examples, self.shaken))
+        shares = all_gather_object(list(own))
         _, maps, targets = zip(*sorted(chain.from_iterable(shares), key=itemgetter(0)))
         device = self.preprocessor.device
         self.head.fit(torch.cat(maps).to(device), torch.cat(targets).to(device), self.steps)

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 _WIDTH = 48
 _BATCH_SIZE = 32
 _LEARNING_RATE = 3e-3
+_DROPPED_CHANNELS = 0.2
 _SHIFT_UNIT = 0.1
 _MIN_SHARE = 0.05
 
@@ -38,8 +39,11 @@ class EdgeHead(nn.Module):
 
     def forward(self, maps: Tensor) -> Tensor:
         """Turn (B, C, H, W) maps into (B, 4) x1, y1, x2, y2, as shares of the map."""
-        with torch.autocast(maps.device.type, enabled=False):
-            cells = self.project((maps - self.mean) / self.deviation) + self.position
+        return self._edges((maps - self.mean) / self.deviation)
+
+    def _edges(self, normalised: Tensor) -> Tensor:
+        with torch.autocast(normalised.device.type, enabled=False):
+            cells = self.project(normalised) + self.position
             votes, shifts = self.layers(cells).flatten(2).chunk(2, 1)
         return (votes.softmax(2) * (self.places + _SHIFT_UNIT * shifts)).sum(2)
 
@@ -52,6 +56,8 @@ class EdgeHead(nn.Module):
             torch.default_generator.manual_seed(0)
             fresh = EdgeHead(*maps.shape[1:])
             batches = torch.randint(len(maps), (steps, _BATCH_SIZE))
+        rng = torch.Generator().manual_seed(0)
+        dropped = min(_DROPPED_CHANNELS, maps.shape[1] / 1000)  # A narrow map has none to spare.
         self.load_state_dict(dict(fresh.named_parameters()), strict=False)
         self.requires_grad_(True)
         optimizer = torch.optim.AdamW(self.parameters(), weight_decay=0.05)
@@ -60,7 +66,10 @@ class EdgeHead(nn.Module):
         )
         sides = (targets[:, 2:] - targets[:, :2]).clamp(min=_MIN_SHARE).repeat(1, 2)
         for batch in batches:
-            errors = (self(maps[batch].float()) - targets[batch]).abs() / sides[batch]
+            kept = torch.rand(len(batch), *self.mean.shape, generator=rng) > dropped
+            scales = kept.to(maps.device) / (1 - dropped) / self.deviation
+            edges = self._edges(maps[batch].float().sub_(self.mean).mul_(scales))
+            errors = (edges - targets[batch]).abs() / sides[batch]
             errors.mean().backward()
             optimizer.step()
             optimizer.zero_grad()

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 _LOGIT_WITHOUT_EXAMPLES = -30.0
+_FOLDS = 5
 
 
 @torch.no_grad()
@@ -42,3 +43,28 @@ def fit_linear(
         slopes[classes], bias[classes] = rows @ model.coef_ * scale, rows @ model.intercept_
     layer.weight.copy_(torch.from_numpy(slopes))
     layer.bias.copy_(torch.from_numpy(bias - slopes @ centre))
+
+
+@torch.no_grad()
+def fit_best(
+    layer: nn.Linear,
+    blocks: Sequence[np.ndarray],
+    choices: Sequence[Sequence[float]],
+    labels: np.ndarray,
+    groups: np.ndarray,
+    penalty: float,
+) -> None:
+    """`fit_linear` with the choice of weights that best predicts (N,) groups that it has not seen.
+
+    With under two groups for each fold, chance would decide, so it takes the first.
+    """
+    names, numbers = np.unique(groups, return_inverse=True)
+    features, losses = torch.from_numpy(np.hstack(blocks)).to(layer.weight), np.zeros(len(choices))
+    for fold in range(_FOLDS if len(choices) > 1 and len(names) >= 2 * _FOLDS else 0):
+        seen = numbers % _FOLDS != fold
+        held = ~seen & np.isin(labels, labels[seen])
+        for index, weights in enumerate(choices if held.any() else ()):
+            fit_linear(layer, [block[seen] for block in blocks], weights, labels[seen], penalty)
+            chances = layer(features[held]).float().log_softmax(1).cpu().numpy()
+            losses[index] -= chances[np.arange(held.sum()), labels[held]].sum()
+    fit_linear(layer, blocks, choices[losses.argmin()], labels, penalty)

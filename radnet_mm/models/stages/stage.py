@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -13,7 +13,9 @@ from mmengine.utils import apply_to
 from torch import Tensor, nn
 
 from radnet_mm.errors import InputError
+from radnet_mm.hardware import precision_dtype
 from radnet_mm.inference.stages.stage import StageList, StageLogic, equal_parts
+from radnet_mm.models.inference_copy import inference_copy
 from radnet_mm.models.task_modules.building import build_with_known
 from radnet_mm.motion.estimator import EstimatorSettings
 from radnet_mm.structures import Tube, VideoTubes
@@ -21,6 +23,7 @@ from radnet_mm.video import VideoSource
 
 AnnotatedVideo = tuple[VideoSource, VideoTubes]
 Example = tuple[VideoSource, Tube]
+Own = TypeVar('Own', bound='Stage')
 
 
 class Stage(nn.Module, StageLogic):
@@ -57,6 +60,10 @@ class Stage(nn.Module, StageLogic):
             print_log(f'Fitting {type(self).__name__} to {len(examples)} parts of tubes', 'current')
             self.fit_examples(examples)
             self.fitted_to.copy_(torch.tensor(list(digest.digest())))
+
+    def faster_copy(self: Own) -> Own:
+        """To run under `autocast_for`, which would convert each frozen weight on every call."""
+        return inference_copy(self, precision_dtype('auto', self.fitted_to.device))
 
     def fit_examples(self, examples: Sequence[Example]) -> None:
         raise NotImplementedError

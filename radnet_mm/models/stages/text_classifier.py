@@ -23,8 +23,15 @@ _MOVEMENTS = (
         ('staying in place', 'not moving', 'staying in one spot', 'remaining still'),
     ),
     (('moving up', 'rising', 'going upward'), ('moving down', 'lowering', 'going downward')),
+    (
+        ('getting up', 'rising', 'straightening up', 'rising to their feet', 'upright'),
+        ('getting down', 'lowering themselves', 'bending down', 'crouching', 'sinking down'),
+    ),
+    (
+        ('moving fast', 'hurrying', 'rushing', 'dashing', 'speeding along'),
+        ('moving slowly', 'keeping still', 'not moving', 'resting', 'staying in place'),
+    ),
 )
-_MOVEMENT_WEIGHTS = (12, 26)
 _TEMPLATES = ('{}', 'a person {}', 'a video of a person {}', 'someone is {}')
 _NONE = (
     'a person',
@@ -49,6 +56,8 @@ class TextClassifier(Naming, Stage):
             behind the others is mostly a bystander, whose crop shows their action.
         templates: Each name is put in each of these, as it is and with its verb in -ing.
         none: What people do who do none of the actions. Those that say a class's name are left out.
+        opinions: The weights of X-CLIP's own logits, and of those of the frames' mean.
+        movements: The weights of travelling, rising, straightening and hurrying.
     """
 
     def __init__(
@@ -60,6 +69,8 @@ class TextClassifier(Naming, Stage):
         background: float = 0.5,
         templates: Sequence[str] = _TEMPLATES,
         none: Sequence[str] = _NONE,
+        opinions: Sequence[float] = (1, 0),
+        movements: Sequence[float] = (12, 26, 0, 0),
     ) -> None:
         super().__init__()
         if min(context, max_frames) < 1 or background < 0 or not templates:
@@ -67,6 +78,9 @@ class TextClassifier(Naming, Stage):
                 f'{type(self).__name__}: context and max_frames are 1 or more, background is 0 or '
                 'more, and there is at least one template'
             )
+        if (np.shape(opinions), np.shape(movements)) != ((2,), (len(_MOVEMENTS),)):
+            raise InputError(f'{type(self).__name__}: opinions is 2 weights, and movements is 4')
+        self.opinions, self.movements = opinions, movements
         self.classes = None if classes is None else self.checked(classes)
         self.num_classes = len(classes or ())
         self.model = MODELS.build(model)
@@ -93,15 +107,17 @@ class TextClassifier(Naming, Stage):
 
     @property
     def affinities(self) -> np.ndarray:  # type: ignore[override]
-        return self._embeddings()[1].cpu().numpy() * _MOVEMENT_WEIGHTS
+        return self._embeddings()[1].cpu().numpy() * self.movements
 
     @network
     def compare(self, clips: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        seen = self.model(clips)
-        return seen.frames, seen.video, self.model.compare(seen, self._embeddings()[0])
+        seen, phrases = self.model(clips), self._embeddings()[0]
+        logits = self.opinions[0] * self.model.compare(seen, phrases)
+        logits = logits + self.opinions[1] * self.model.compare_frames(seen, phrases)
+        return seen.frames, seen.video, logits
 
     def _embeddings(self) -> tuple[Tensor, Tensor]:
-        """(N, D) the classes and "none", and (N, 2) how much they speak of `_MOVEMENTS`."""
+        """(N, D) the classes and "none", and (N, 4) how much they speak of `_MOVEMENTS`."""
         if self.classes is None:
             raise InputError(f'{type(self).__name__} was given no classes')
         if self.model.device not in self._phrases:

@@ -45,6 +45,7 @@ class TubeRecognizer(Recognizing, Stage):
         penalty: The classifier's L2 penalty.
         max_examples: It is fitted to this many parts at most, evenly spread.
         shaken: The fraction of those that get synthetic shake and blur.
+        fit_clip_len: While it is fitted, the pipeline samples only so many frames, to save time.
     """
 
     def __init__(
@@ -61,6 +62,7 @@ class TubeRecognizer(Recognizing, Stage):
         max_examples: int = 5000,
         shaken: float = 0.0,
         camera: EstimatorSettings | None = None,
+        fit_clip_len: int | None = None,
     ) -> None:
         super().__init__()
         if not (0 <= weight <= 1 and min(context, max_frames) >= 1):
@@ -71,7 +73,7 @@ class TubeRecognizer(Recognizing, Stage):
         self.num_classes, self.pretrained, self.labels = num_classes, pretrained, labels
         self.weight, self.context, self.max_frames = weight, context, max_frames
         self.penalty, self.max_examples = penalty, max_examples
-        self.shaken, self.camera = shaken, camera
+        self.shaken, self.camera, self.fit_clip_len = shaken, camera, fit_clip_len
         if labels is None:
             model = {key: model[key] for key in model if key not in ('neck', 'cls_head')}
         else:
@@ -94,16 +96,16 @@ class TubeRecognizer(Recognizing, Stage):
     def fit(self, videos: Sequence[AnnotatedVideo]) -> None:
         if self.labels is None:
             examples = examples_of(videos, self.max_frames, self.max_examples)
-            self.fit_if_changed(
-                examples, self.recognizer, self._fit_settings, self.shaken, self.camera
-            )
+            settings = self._fit_settings, self.shaken, self.camera, self.fit_clip_len
+            self.fit_if_changed(examples, self.recognizer, *settings)
 
     def fit_examples(self, examples: Sequence[Example]) -> None:
         rank, processes = get_dist_info()
-        with autocast_for(self.fitted_to.device):
+        fast = self.faster_copy()
+        with autocast_for(self.fitted_to.device), fast.recognizer.sampling(self.fit_clip_len):
             own = some_shaken(examples, self.shaken)[rank::processes]
             mine = [
-                (*self._features(*with_camera(each, self.camera)), each[1].label)
+                (*fast._features(*with_camera(each, self.camera)), each[1].label)
                 for each in tqdm(own, unit='part', disable=None)
             ]
         *blocks, labels = map(np.stack, zip(*chain.from_iterable(all_gather_object(mine))))
