@@ -42,11 +42,13 @@ bench: $(INSTALLED)
 # Three seeds for the rows that are compared closely, and one for each of the others.
 ABLATION = $(patsubst %,ablation_r18_jhmdb_%.py,$(1))
 PAPER_ROWS = align align_refine fuse_concat fuse_avg fuse_weighted align_fuse full
-TRUNK = work_dirs/radnet_r18_jhmdb/iter_2400.pth
+# The shared backbone learns without the actors' own motion, so that it favours no row.
+TRUNK = work_dirs/ablation_r18_jhmdb_both/iter_2400.pth
 ablation: $(INSTALLED)
-	test -f $(TRUNK) || $(BIN)/radnet-mm train radnet_r18_jhmdb.py --seed 0 --resume
-	$(BIN)/radnet-mm experiment $(call ABLATION,act_2 measured guided) --seeds 0 1 2 --one-seed \
-		$(call ABLATION,act act_4 act_7 learned $(PAPER_ROWS)) \
+	test -f $(TRUNK) || $(BIN)/radnet-mm train $(call ABLATION,both) --seed 0 --resume \
+		--cfg-options train_cfg.max_iters=2400
+	$(BIN)/radnet-mm experiment $(call ABLATION,act_2 measured both guided) --seeds 0 1 2 \
+		--one-seed $(call ABLATION,act act_4 act_7 learned matched $(PAPER_ROWS)) \
 		--shakes none strong --trunk $(TRUNK) --cfg-options train_cfg.max_iters=400 \
 		--work-dir work_dirs/ablation $(ARGS)
 

@@ -282,6 +282,16 @@ Models:
     Config: configs/ablation/ablation_r18_jhmdb_measured.py
     Weights: [""]
     Metadata: {Training Data: JHMDB}
+  - Name: ablation_r18_jhmdb_both
+    In Collection: RADNet
+    Config: configs/ablation/ablation_r18_jhmdb_both.py
+    Weights: [""]
+    Metadata: {Training Data: JHMDB}
+  - Name: ablation_r18_jhmdb_matched
+    In Collection: RADNet
+    Config: configs/ablation/ablation_r18_jhmdb_matched.py
+    Weights: [""]
+    Metadata: {Training Data: JHMDB}
   - Name: ablation_r18_jhmdb_guided
     In Collection: RADNet
     Config: configs/ablation/ablation_r18_jhmdb_guided.py

@@ -55,6 +55,26 @@ def fuse(neck, maps):
     return fused
 
 
+def add_motion(motion, level, maps):
+    """`level` (B, T, C, H, W) is matched from its middle frame, one shift after another."""
+    level = level.detach()[:, :, : motion.match_channels]
+    frames = list(F.normalize(level - level.mean((3, 4), keepdim=True), dim=2).unbind(1))
+    first, (rows, columns) = frames.pop((len(frames) - 1) // 2), level.shape[3:]
+    steps = range(-motion.reach, motion.reach + 1)
+    shifts, cues = [(x, y) for y in steps for x in steps], []
+    for frame in frames:
+        around = F.pad(frame, [motion.reach] * 4, mode='replicate')
+        moved = [
+            around[:, :, motion.reach + y :, motion.reach + x :][..., :rows, :columns]
+            for x, y in shifts
+        ]
+        cosines = torch.stack([(first * each).sum(1) for each in moved], 3)
+        cues += ((20 * cosines).softmax(3) @ cosines.new_tensor(shifts)).unbind(3)
+        cues += [1 - cosines.amax(3), 1 - cosines[..., shifts.index((0, 0))]]
+    added = motion.add_cues(torch.stack(cues, 1), [level.transpose(1, 2) for level in maps])
+    return [level.transpose(1, 2) for level in added]
+
+
 NECKS = {OffsetPyramidNeck: align, TemporalMergeNeck: merge, GlobalFusionNeck: fuse}
 
 
@@ -76,8 +96,12 @@ class PlainRADNet(nn.Module):
         model, head = self.model, self.model.head
         frames = clips.flatten(0, 1) * model.data_preprocessor.scale + model.data_preprocessor.shift
         levels = model.backbone(frames.permute(0, 3, 1, 2))
-        maps = model.frame_neck([x.unflatten(0, clips.shape[:2]).transpose(1, 2) for x in levels])
+        levels = [level.unflatten(0, clips.shape[:2]) for level in levels]
+        used = levels[-len(model.out_indices) :]
+        maps = model.frame_neck([level.transpose(1, 2) for level in used])
         maps = [level.transpose(1, 2) for level in maps]
+        if model.motion:
+            maps = add_motion(model.motion, levels[0], maps)
         for neck in model.neck:
             maps = NECKS[type(neck)](neck, maps)
         logits, deltas = [], []

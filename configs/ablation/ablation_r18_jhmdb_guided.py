@@ -1,5 +1,5 @@
-"""Measured and learned alignment, as in radnet_r18_jhmdb.py."""
+"""All of radnet_r18_jhmdb.py: measured and learned alignment, and the actors' own motion."""
 
-_base_ = '../_base_/ablation_r18.py'
+_base_ = '../compact/radnet_r18_jhmdb.py'
 
-model = dict(camera=dict(_delete_=True, type='CameraEstimator'), frame_interval=7)
+train_cfg = dict(max_iters=1500)

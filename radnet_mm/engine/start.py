@@ -42,6 +42,8 @@ def _continue(cfg: Config, source: str, classes: list[str]) -> list[str]:
     # The sampler is built before resuming, and must already shuffle as it did then.
     cfg.merge_from_dict({'randomness.seed': seed})
     description = Description.read_from(checkpoint, source)
+    if description and cfg.model.get('motion') and not description.model.get('motion'):
+        cfg.model.motion = None  # The run began before its config had one.
     trained = description.classes if description else []
     if classes and trained and set(classes) != set(trained):
         raise InputError(f'{source} was trained on the classes {trained}, not {classes}. {instead}')

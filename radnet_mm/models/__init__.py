@@ -2,6 +2,7 @@
 
 import radnet_mm.registry  # noqa: F401  The repairs must precede MMDetection's models.
 from radnet_mm.inference.pipeline import TubePipeline
+from radnet_mm.models.actor_motion import ActorMotion
 from radnet_mm.models.backbones import XCLIP, ClipEncoder, DINOv2Backbone, XCLIPBackbone
 from radnet_mm.models.data_preprocessor import ClipPreprocessor
 from radnet_mm.models.detectors import LinkedFastRCNN, RADNet, TubeDetector, TwoStreamRADNet
@@ -39,6 +40,7 @@ from radnet_mm.models.task_modules import TubeletAssigner, TubeletCoder, TubeLin
 
 __all__ = [
     'XCLIP',
+    'ActorMotion',
     'BorderConvEncoder',
     'BoundaryPairHead',
     'BoxRefiner',

@@ -158,7 +158,7 @@ def _anchor_findings(
             continue
         if not settings:
             frame_size = np.median([(each.width, each.height) for each in videos], axis=0).tolist()
-            stages = getattr(stream.backbone, 'out_indices', ())
+            stages = getattr(stream, 'out_indices', ())
             size, changes = fit_anchors(head, stages, list(by_class.values()), frame_size)
             settings = {f'{at}.{key}': value for at in streams for key, value in changes.items()}
             settings = {'model.input_size': size, **settings}

@@ -70,6 +70,7 @@ def assert_same_tubes(actual, expected):
         (dict(clip_len=3, frame_interval=3, merge='concat'), 21, 5),
         (dict(clip_len=3, frame_interval=2), 4, 3),
         (dict(), 1, 1),
+        (dict(clip_len=3, frame_interval=2, motion=dict(type='ActorMotion', stage=0)), 18, 5),
         (dict(head=dict(loss_cls=dict(use_sigmoid=True))), 16, 16),
     ],
 )

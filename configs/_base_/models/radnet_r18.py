@@ -16,6 +16,7 @@ model = dict(
         init_cfg=dict(type='Pretrained', checkpoint='hf://timm/resnet18.tv_in1k'),
     ),
     frame_neck=[dict(type='SSDExtrasNeck', num_stages=1, num_blocks=1, out_channels=128)],
+    motion=dict(type='ActorMotion', stage=1),
     neck=[
         dict(type='OffsetPyramidNeck', refine=True),
         dict(type='TemporalMergeNeck', mode='concat'),

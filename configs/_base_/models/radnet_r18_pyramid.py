@@ -20,6 +20,7 @@ model = dict(
             ),
         )
     ],
+    motion=None,
     # No global fusion: the mean of a training crop is not that of a whole frame.
     neck=[
         dict(type='OffsetPyramidNeck', refine=True),

@@ -6,7 +6,14 @@ optim_wrapper = dict(
     precision='auto',
     optimizer=dict(type='AdamW', lr=1e-3, weight_decay=0.05),
     paramwise_cfg=dict(
-        custom_keys={'backbone': dict(lr_mult=0.1)}, norm_decay_mult=0, bias_decay_mult=0
+        custom_keys={
+            'backbone': dict(lr_mult=0.1),
+            # At the full rate, offsets soon span several cells at random.
+            'offset_convs': dict(lr_mult=0.03),
+            'deform_convs': dict(lr_mult=0.1),
+        },
+        norm_decay_mult=0,
+        bias_decay_mult=0,
     ),
     clip_grad=dict(max_norm=10),
 )

@@ -39,6 +39,8 @@ class RADNet(TubeDetector):
         move_anchors: Beyond the paper: move each frame's anchor by its mean offset.
         cuda_graphs: Whether a GPU replays the forward and backward pass as one captured graph.
             Switch it off for parts that wait for the host or change shape between steps.
+        motion: Beyond the paper: config of an `ActorMotion`, which comes before `neck`. It matches
+            on the backbone's finest level, or on its `stage`, if that lies before `out_indices`.
     """
 
     def __init__(
@@ -56,12 +58,18 @@ class RADNet(TubeDetector):
         test_cfg: dict | None = None,
         data_preprocessor: dict | None = None,
         init_cfg: dict | None = None,
+        motion: dict | None = None,
     ) -> None:
         super().__init__(
             clip_len, frame_interval, input_size, linker, test_cfg, data_preprocessor, init_cfg
         )
         if 'num_segments' in backbone:  # TSM's name for the frames of a clip.
             backbone = {**backbone, 'num_segments': clip_len}
+        motion = dict(motion) if motion and clip_len > 1 else {}
+        stage, self.out_indices = motion.pop('stage', None), backbone.get('out_indices', ())
+        self._extra_levels = int(stage is not None and stage < min(self.out_indices, default=0))
+        if self._extra_levels:
+            backbone = {**backbone, 'out_indices': (stage, *self.out_indices)}
         self.backbone = MODELS.build(backbone)
         self._backbone_is_3d = any(isinstance(part, nn.Conv3d) for part in self.backbone.modules())
         self.mixes_frames = self._backbone_is_3d or hasattr(self.backbone, 'num_segments')
@@ -71,9 +79,14 @@ class RADNet(TubeDetector):
         probe = torch.zeros(1, channels, clip_len, height, width)
         with torch.no_grad():
             self.backbone.eval()
-            maps = self._run_backbone(probe)
-            self.frame_neck, maps = _build_necks(frame_neck, maps)
-            self.num_frame_features = 1 if self.mixes_frames else len(maps)
+            levels = self._run_backbone(probe)
+            self.frame_neck, maps = _build_necks(frame_neck, levels[self._extra_levels :])
+            self.motion = None
+            if motion and levels[0].shape[2] > 1:  # A 3D backbone may leave one time step.
+                matched, *others = (tuple(level.shape[1:]) for level in (levels[0], *maps))
+                known = dict(matched_shape=matched, level_shapes=others)
+                self.motion = MODELS.build(motion, default_args=known)
+            self.num_frame_features = 1 if self.mixes_frames else len(maps) + bool(self.motion)
             self.neck, maps = _build_necks(neck, maps)
         self.move_anchors = move_anchors
         if move_anchors and not (self.neck and isinstance(self.neck[0], OffsetPyramidNeck)):
@@ -116,14 +129,21 @@ class RADNet(TubeDetector):
     def frame_features(self, frames: Tensor) -> Maps:
         if self.mixes_frames:
             return (self.data_preprocessor.normalize(frames),)
-        return self.frame_neck(self._run_backbone(self.data_preprocessor.normalize(frames)))
+        return self._frame_maps(self.data_preprocessor.normalize(frames))
 
     def score_clips(self, features: Maps) -> tuple[Tensor, Tensor]:
         return self.head.predict_by_feat(*self._head_outputs(features, self.input_size))
 
     def clip_maps(self, features: Maps) -> Maps:
         """Return the maps that enter `neck`, from clips of `frame_features`."""
-        return self.frame_neck(self._run_backbone(features[0])) if self.mixes_frames else features
+        maps = self._frame_maps(features[0]) if self.mixes_frames else features
+        return self.motion(maps[-1], maps[:-1]) if self.motion else maps
+
+    def _frame_maps(self, clips: Tensor) -> Maps:
+        """What leaves `frame_neck`, and last any descriptors that `motion` matches."""
+        levels = self._run_backbone(clips)
+        maps = self.frame_neck(levels[self._extra_levels :])
+        return (*maps, self.motion.descriptors(levels[0])) if self.motion else maps
 
     def _loss(self, clips: Tensor, *tensors: Tensor) -> dict[str, Tensor]:
         features, truth = self.frame_features(clips), TubeletBatch(*tensors)
