@@ -52,7 +52,8 @@ def repack_videos(
     def shrink(name: str, video: VideoSource, truth: VideoTubes) -> tuple:
         scale = min(short_side / min(video.width, video.height), 1)
         size = round(video.width * scale), round(video.height * scale)
-        frames = (cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in video.frames())
+        halved = video.reduced(size).frames()
+        frames = (cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in halved)
         return frames, truth.resized(*size)
 
     _copy(batch, out, annotations, shrink, ('repack', short_side), keyframe_interval)

@@ -98,6 +98,7 @@ def measure_camera_motion(
     Example:
         >>> measure_camera_motion(open_video('shaky.avi')).rank
     """
+    video = video.reduced((1, 1))
     scale = math.sqrt(math.prod(REFERENCE_SIZE) / (video.width * video.height)) / _REDUCTION
     known = (actors or VideoTubes(0)).resized(video.width, video.height)
     boxes = known.frame_boxes(min_score, from_detections=not known.tubes)
