@@ -43,8 +43,16 @@ def _continue(cfg: Config, source: str, classes: list[str]) -> list[str]:
     cfg.merge_from_dict({'randomness.seed': seed})
     description = Description.read_from(checkpoint, source)
     if description and cfg.model.get('motion') and not description.model.get('motion'):
-        cfg.model.motion = None  # The run began before its config had one.
+        _drop_motion(cfg)
     trained = description.classes if description else []
     if classes and trained and set(classes) != set(trained):
         raise InputError(f'{source} was trained on the classes {trained}, not {classes}. {instead}')
     return trained or classes
+
+
+def _drop_motion(cfg: Config) -> None:
+    """The run began before its config had `motion`, and before the offsets had their own rates."""
+    cfg.model.motion = None
+    for part in config.nested_dicts(cfg.get('optim_wrapper')):
+        for key in ('offset_convs', 'deform_convs'):
+            part.get('custom_keys', {}).pop(key, None)

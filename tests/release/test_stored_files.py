@@ -74,8 +74,9 @@ def assert_includes(now, then):
 
 def largest_change(checkpoint):
     """How far training has moved any weight of the compact model."""
-    before, after = (load_model(each)[0].parameters() for each in ('compact.pth', checkpoint))
-    return max((old - new).abs().max().item() for old, new in zip(before, after, strict=True))
+    before, after = (load_model(each)[0] for each in ('compact.pth', checkpoint))
+    changes = (old - after.get_parameter(name) for name, old in before.named_parameters())
+    return max(change.abs().max().item() for change in changes)
 
 
 def last_checkpoint():
