@@ -1,6 +1,7 @@
 """What the detector's benchmarks share: models, real frames, and the plain way to tubes."""
 
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -11,9 +12,9 @@ import torch
 from benchmarks._timing import best_seconds
 from radnet_mm.datasets.transforms import StreamVideo
 from radnet_mm.geometry.frame_detections import FrameDetections
-from radnet_mm.hardware import keep_freed_memory
 from radnet_mm.inference.decoding import select_tubelets
 from radnet_mm.models import RADNet
+from radnet_mm.process import keep_freed_memory
 from reference.radnet import PlainRADNet, clips_of
 from tests.models.tiny import build_model, disturb
 
@@ -50,7 +51,12 @@ def clips_a_second(model: RADNet, video: Path, chunks: int | None = None) -> flo
     return (frames - model.span + 1) / seconds
 
 
-def plain_clips_a_second(model: RADNet, frames: np.ndarray, batch_sizes: Iterable[int]) -> float:
+def plain_clips_a_second(
+    model: RADNet,
+    frames: np.ndarray,
+    batch_sizes: Iterable[int],
+    clock: Callable = time.perf_counter,
+) -> float:
     """The plain network at its best batch size. It gets our NMS and linker, and free decoding."""
     plain, device = PlainRADNet(model).eval(), model.head.anchors.device
     clips = clips_of(torch.from_numpy(frames), model.clip_len, model.frame_interval)
@@ -70,6 +76,7 @@ def plain_clips_a_second(model: RADNet, frames: np.ndarray, batch_sizes: Iterabl
     detect(1)
     on_gpu = device.type == 'cuda'
     return max(
-        len(clips[:size]) / best_seconds(lambda size=size: detect(size), 3 if on_gpu else 1, on_gpu)
+        len(clips[:size])
+        / best_seconds(lambda size=size: detect(size), 3 if on_gpu else 1, on_gpu, clock)
         for size in batch_sizes
     )

@@ -23,8 +23,8 @@ from radnet_mm.engine.checkpoint import load_model
 from radnet_mm.engine.config import load_config, resolve_references
 from radnet_mm.evaluation.functional.segment_scores import average_recall
 from radnet_mm.files import atomic_output
-from radnet_mm.hardware import keep_freed_memory
 from radnet_mm.models.localizers.daps import ProposalSettings
+from radnet_mm.process import keep_freed_memory
 from radnet_mm.registry import DATASETS, MODELS
 
 _CONFIG = 'daps_50salads.py'

@@ -9,13 +9,18 @@ def row(work: str, value: float, unit: str, target: float | None = None, **extra
     return {'work': work, 'value': value, 'unit': unit, 'target': target, 'detail': '', **extra}
 
 
-def best_seconds(work: Callable[[], Any], repeats: int = 2, warm_up: bool = True) -> float:
-    """The least wall time of `repeats` runs."""
+def best_seconds(
+    work: Callable[[], Any],
+    repeats: int = 2,
+    warm_up: bool = True,
+    clock: Callable = time.perf_counter,
+) -> float:
+    """The least time of `repeats` runs."""
     if warm_up:
         work()
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)

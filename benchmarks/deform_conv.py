@@ -6,8 +6,9 @@ import torch
 from torchvision.ops import deform_conv2d
 
 from benchmarks._timing import best_seconds, row
-from radnet_mm.hardware import has_fast_bfloat16, keep_freed_memory
+from radnet_mm.hardware import has_fast_bfloat16
 from radnet_mm.ops.deform_conv import deform_conv3x3
+from radnet_mm.process import keep_freed_memory
 
 LEVELS = ((512, 38), (1024, 19), (2048, 10))
 FRAMES = 4

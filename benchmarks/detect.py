@@ -15,7 +15,7 @@ from benchmarks._timing import row
 from radnet_mm.apis import RADNetInferencer
 from radnet_mm.engine.checkpoint import Description, without_pretrained
 from radnet_mm.engine.config import load_config, resolve_references, set_classes
-from radnet_mm.hardware import usable_cores
+from radnet_mm.process import usable_cores
 from radnet_mm.video import open_video, video_writer
 from radnet_mm.visualization.tubes import RENDER_QUALITY
 

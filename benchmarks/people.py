@@ -19,8 +19,8 @@ from radnet_mm.evaluation.functional.tube_matching import match_video
 from radnet_mm.evaluation.functional.tube_scores import score_matches
 from radnet_mm.formats import read_tubes
 from radnet_mm.frozen import fetch
-from radnet_mm.hardware import keep_freed_memory
 from radnet_mm.models.stages.phrases import as_words
+from radnet_mm.process import keep_freed_memory
 from radnet_mm.structures import Tube, TubeSet, VideoTubes
 from radnet_mm.video import locate_videos, open_video, write_video
 from radnet_mm.video.in_memory import FramesInMemory

@@ -1,18 +1,10 @@
-"""What the machine is good at, and settings that suit large tensors."""
-
-import ctypes
-import os
-import platform
+"""The devices and the precisions that PyTorch can use here."""
 
 import torch
 
 from radnet_mm.errors import InputError
 
 PRECISIONS = ('auto', 'float32', 'bfloat16')
-
-_M_TRIM_THRESHOLD = -1
-_M_MMAP_MAX = -4
-_LARGEST_INT = 2**31 - 1
 
 
 def has_fast_bfloat16(device: torch.device | str) -> bool:
@@ -37,25 +29,6 @@ def autocast_for(device: torch.device, precision: str = 'auto') -> torch.autocas
     if precision_dtype(precision, device) == torch.bfloat16:
         return torch.autocast(device.type, torch.bfloat16)
     return torch.autocast(device.type, enabled=False)
-
-
-def usable_cores() -> int:
-    """The number of cores that this process may run on."""
-    if hasattr(os, 'sched_getaffinity'):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-def keep_freed_memory() -> None:
-    """Make glibc reuse large freed buffers, for the rest of this process.
-
-    By default it returns each to the kernel, and every activation of the next step is paid for
-    again in page faults. The price is that resident memory stays near its peak.
-    """
-    if platform.libc_ver()[0] == 'glibc':
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_MAX, 0)
-        mallopt(_M_TRIM_THRESHOLD, _LARGEST_INT)
 
 
 def checked_device(device: str | None) -> str:

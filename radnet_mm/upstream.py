@@ -9,11 +9,10 @@ from __future__ import annotations
 import pkgutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
-from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
@@ -28,13 +27,29 @@ _NAMES_THAT_MULTIMODAL_MODELS_IMPORT = (
     'find_pruneable_heads_and_indices',
     'prune_linear_layer',
 )
-_MODULES_THAT_IMPORT_TRANSFORMERS = (
-    'mmdet.datasets.transforms.text_transformers',
-    'mmdet.models.dense_heads.atss_vlfusion_head',
-    'mmdet.models.language_models.bert',
-    'mmdet.models.utils.vlfuse_helper',
-    'mmengine.optim.optimizer.builder',
-)
+# What each of these modules imports for a feature that few use. Together that takes seconds.
+_DEFERRED_IMPORTS = {
+    'mmaction.datasets.transforms.pose_transforms': ['scipy.stats'],
+    'mmdet.datasets.transforms.text_transformers': ['transformers'],
+    'mmdet.models.dense_heads.atss_vlfusion_head': ['transformers'],
+    'mmdet.models.dense_heads.paa_head': ['sklearn', 'sklearn.mixture'],
+    'mmdet.models.language_models.bert': ['transformers'],
+    'mmdet.models.task_modules.assigners.hungarian_assigner': ['scipy.optimize'],
+    'mmdet.models.task_modules.assigners.topk_hungarian_assigner': ['scipy.optimize'],
+    'mmdet.models.task_modules.tracking.aflink': ['scipy.optimize'],
+    'mmdet.models.task_modules.tracking.interpolation': [
+        'sklearn.gaussian_process',
+        'sklearn.gaussian_process.kernels',
+    ],
+    'mmdet.models.utils.vlfuse_helper': ['transformers'],
+    'mmdet.utils.mot_error_visualize': [
+        'seaborn',
+        'matplotlib',
+        'matplotlib.patches',
+        'matplotlib.pyplot',
+    ],
+    'mmengine.optim.optimizer.builder': ['transformers'],
+}
 
 
 def repair_imports() -> None:
@@ -100,31 +115,30 @@ class _RepairingImporter(SourceFileLoader):
 
     @classmethod
     def find_spec(cls, name: str, path: Sequence[str] | None, target: Any = None) -> Any:
-        needs_repair = name in _REPAIRS or name in _MODULES_THAT_IMPORT_TRANSFORMERS
+        needs_repair = name in _REPAIRS or name in _DEFERRED_IMPORTS
         spec = PathFinder.find_spec(name, path) if needs_repair else None
         if spec and spec.origin:
             spec.loader = cls(name, spec.origin)
         return spec
 
     def exec_module(self, module: ModuleType) -> None:
-        defers = self.name in _MODULES_THAT_IMPORT_TRANSFORMERS
-        with _deferring_transformers() if defers else nullcontext():
+        with _deferring(_DEFERRED_IMPORTS.get(self.name, [])):
             super().exec_module(module)
         if self.name in _REPAIRS:
             _REPAIRS[self.name](module)
 
 
-class _FromTransformers:
-    """Stands for a class of transformers, and imports it when it is used."""
+class _Deferred:
+    """Stands for a member of a module, and imports it when it is used."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, module: str, name: str) -> None:
         if name.startswith('__'):
             raise AttributeError(name)
-        self.__name__ = name
+        self._module, self.__name__ = module, name
 
     @property
     def __wrapped__(self) -> Any:
-        return getattr(import_module('transformers'), self.__name__)
+        return getattr(__import__(self._module, fromlist=[self.__name__]), self.__name__)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.__wrapped__, name)
@@ -134,19 +148,24 @@ class _FromTransformers:
 
 
 @contextmanager
-def _deferring_transformers() -> Iterator[None]:
-    """Importing its models takes seconds, and crashes beside a PyTorch that is too old for it."""
-    if 'transformers.modeling_utils' in sys.modules or find_spec('transformers') is None:
+def _deferring(names: list[str]) -> Iterator[None]:
+    """Stand in for these modules, unless they are loaded already or not installed."""
+    # The package transformers loads its models later, and crashes then beside too old a PyTorch.
+    last = (
+        {'transformers': 'transformers.modeling_utils'}.get(names[-1], names[-1]) if names else ''
+    )
+    if not names or last in sys.modules or find_spec(last.partition('.')[0]) is None:
         yield
         return
-    real = sys.modules.pop('transformers', None)
-    _add_module('transformers', __getattr__=_FromTransformers)
+    real = {name: sys.modules.pop(name) for name in names if name in sys.modules}
+    for name in names:
+        _add_module(name, __getattr__=partial(_Deferred, name))
     try:
         yield
     finally:
-        del sys.modules['transformers']
-        if real is not None:
-            sys.modules['transformers'] = real
+        for name in names:
+            del sys.modules[name]
+        sys.modules.update(real)
 
 
 def _find_loader(name: str) -> Any:
@@ -197,6 +216,8 @@ def _skip_broken_multimodal_models(dependency: ModuleType) -> None:
 
 
 def _multimodal_models_can_be_imported() -> bool:
+    from importlib.metadata import version
+
     # Version 5 has none of those names, and asking it would take seconds.
     if find_spec('timm') is None or int(version('transformers').partition('.')[0]) >= 5:
         return False

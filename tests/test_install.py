@@ -131,4 +131,4 @@ def test_help_imports_nothing_heavy():
     )
     names = {line.rpartition('|')[2].strip() for line in imports.stderr.splitlines()}
     assert 'radnet_mm.commands' in names
-    assert not names & {'torch', 'mmengine', 'numba', 'cv2', 'av', 'matplotlib', 'scipy'}
+    assert not names & {'torch', 'mmengine', 'numpy', 'numba', 'cv2', 'av', 'matplotlib', 'scipy'}

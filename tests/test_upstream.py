@@ -110,14 +110,20 @@ def test_everything_imports_beside_a_transformers_that_does_not_suit_pytorch(tmp
     run_python('import radnet_mm.registry, mmaction.models, mmdet.models', tmp_path)
 
 
-def test_transformers_is_imported_only_when_it_is_used(tmp_path):
+def test_slow_libraries_are_imported_only_when_they_are_used(tmp_path):
     code = """
 import importlib.metadata, sys, torch, radnet_mm.registry
-import radnet_mm.models, radnet_mm.apis.tube_inferencer
+import radnet_mm.models, radnet_mm.apis.tube_models
 from mmdet.models.language_models.bert import BertConfig
 from mmengine.optim import build_optim_wrapper
 is_old = importlib.metadata.version('transformers') < '5'
 assert is_old or not {'transformers.modeling_utils', 'timm'} & sys.modules.keys()
+slow = {'matplotlib.pyplot', 'scipy.optimize', 'scipy.stats', 'sklearn'}
+assert is_old or not slow & sys.modules.keys()
+from mmaction.datasets.transforms.pose_transforms import mode
+from mmdet.models.dense_heads.paa_head import skm
+from mmdet.utils.mot_error_visualize import plt
+assert (mode([1, 2, 2]).mode, skm.GaussianMixture(2).n_components, plt.get_fignums()) == (2, 2, [])
 assert BertConfig.from_dict({'hidden_size': 24}).hidden_size == 24
 settings = dict(optimizer=dict(type='Adafactor', lr=None))
 optimizer = build_optim_wrapper(torch.nn.Linear(1, 1), settings).optimizer
@@ -160,7 +166,7 @@ def test_multimodal_models_stay_where_they_work(monkeypatch):
     names = dict.fromkeys(upstream._NAMES_THAT_MULTIMODAL_MODELS_IMPORT)
     dependency = type('Module', (), {'WITH_MULTIMODAL': True, **names})()
     monkeypatch.setattr(upstream, 'find_spec', lambda name: object())
-    monkeypatch.setattr(upstream, 'version', lambda name: '4.55.4')
+    monkeypatch.setattr('importlib.metadata.version', lambda name: '4.55.4')
     monkeypatch.setattr(upstream, 'import_module', lambda name: dependency)
     upstream._skip_broken_multimodal_models(dependency)
     assert dependency.WITH_MULTIMODAL

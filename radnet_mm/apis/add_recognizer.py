@@ -19,9 +19,9 @@ from radnet_mm.engine.checkpoint import (
 )
 from radnet_mm.engine.hooks.threshold import threshold_for
 from radnet_mm.errors import InputError, some_names
-from radnet_mm.hardware import keep_freed_memory
 from radnet_mm.models import TubeFinder
 from radnet_mm.models.stages import Stages
+from radnet_mm.process import keep_freed_memory
 from radnet_mm.registry import SCOPE
 
 _THRESHOLD_FRAMES = 1200

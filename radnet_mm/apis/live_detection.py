@@ -16,8 +16,8 @@ import numpy as np
 from radnet_mm.geometry.linking.events import LASTING_FRACTION, ActionEvents, Change
 from radnet_mm.geometry.linking.sightings import Look, look_at, tubes_of_people
 from radnet_mm.geometry.linking.windows import WINDOW_FRAMES
-from radnet_mm.inference.pipeline import Tubelets
-from radnet_mm.models import TubeFinder, TubePipeline
+from radnet_mm.inference.finder import Finder
+from radnet_mm.inference.pipeline import Tubelets, TubePipeline
 from radnet_mm.structures import CameraPath, Tube, VideoTubes
 from radnet_mm.video import video_writer
 from radnet_mm.video.live import LiveFeed
@@ -130,7 +130,7 @@ class LiveDetection:
 
     def __init__(
         self,
-        model: TubeFinder,
+        model: Finder,
         transform: Transform,
         feed: LiveFeed,
         classes: Sequence[str],

@@ -1,39 +1,39 @@
 """Tubes for unlabelled video."""
 
-import copy
+from __future__ import annotations
+
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from mmaction.structures import ActionDataSample
-from mmengine.config import Config
-from mmengine.dataset import Compose, pseudo_collate
-from mmengine.infer import BaseInferencer
-from mmengine.registry import DefaultScope
 
 from radnet_mm.apis.inputs import Video, WithProgress, named_videos, opened
 from radnet_mm.apis.live_detection import LiveDetection
-from radnet_mm.datasets.transforms.person_boxes import set_person_boxes
-from radnet_mm.engine.checkpoint import load_for_inference
-from radnet_mm.engine.config import reporting_mistakes
-from radnet_mm.engine.config.people import Detector, detector_options, people_config
 from radnet_mm.errors import InputError, some_names
 from radnet_mm.files import check_outputs, protected_outputs
 from radnet_mm.formats import write_tube_file
 from radnet_mm.geometry.linking.windows import WINDOW_FRAMES
-from radnet_mm.models import PersonFinder, TubeDetector, TubeFinder
-from radnet_mm.registry import INFERENCERS, SCOPE
+from radnet_mm.inference.exported.loading import load_exported
+from radnet_mm.inference.exported.manifest import is_exported
+from radnet_mm.inference.loaded import dotted
+from radnet_mm.inference.people.follower import PeopleFollower
+from radnet_mm.inference.people.person_boxes import set_person_boxes
+from radnet_mm.inference.tubelet_finder import TubeletFinder
 from radnet_mm.shipped import model_names
 from radnet_mm.structures import TubeSet, VideoTubes
 from radnet_mm.video import VideoSource
 from radnet_mm.video.camera import RECONNECT_SECONDS, open_camera
 from radnet_mm.video.live import LiveFeed
 from radnet_mm.video.timing import check_rate, state_assumed_rate
-from radnet_mm.visualization.tubes import DrawnVideo, render_video
+
+if TYPE_CHECKING:  # Drawing loads Matplotlib, and an exported model runs without the MM packages.
+    from radnet_mm.engine.config.people import Detector
+    from radnet_mm.visualization.tubes import DrawnVideo
 
 #: The threshold of a checkpoint that has none of its own.
 SHOWN_SCORE = 0.3
@@ -42,8 +42,7 @@ _WAITING_FRAMES = 8
 logger = logging.getLogger(__name__)
 
 
-@INFERENCERS.register_module()
-class RADNetInferencer(BaseInferencer):
+class RADNetInferencer:
     """Finds tubes in videos with the model, pipeline and test step that `mim test` uses.
 
     Example:
@@ -54,8 +53,9 @@ class RADNetInferencer(BaseInferencer):
 
     Args:
         model: A config whose model and test pipeline replace those that the checkpoint describes.
-        weights: A checkpoint's path, URL or `hf://` address. No code in it is run. With none,
-            pretrained networks follow people, and `model` may be a config that trains nothing.
+        weights: A checkpoint's path, URL or `hf://` address, or a folder that `export_onnx` wrote.
+            No code in it is run. With none, pretrained networks follow people, and `model` may be
+            a config that trains nothing.
         device: By default a GPU, if there is one.
         trim: Whether tubes are cut to where their action is.
         match_fps: Whether to skip or add frames, to bring video to the training videos' rate.
@@ -83,40 +83,33 @@ class RADNetInferencer(BaseInferencer):
         actions: Sequence[str] | None = None,
         detector: Detector | None = None,
     ) -> None:
-        # The base class would run a config stored in the checkpoint, so it is not initialised.
-        if actions is not None and (model or weights):
-            raise InputError(
-                f'{weights or model} has its own classes; give it or actions, not both'
-            )
-        options = {**detector_options(detector), **(cfg_options or {})}
-        given = model if model or weights else people_config(actions, options)
-        finder, description = load_for_inference(given, weights, device, options)
-        if not isinstance(finder, TubeFinder):
-            raise InputError(
-                f'{weights or model} holds a {type(finder).__name__}, which does not find tubes '
-                'in video alone. For temporal proposals, use `propose`.'
-            )
-        self.model, self.scope, self.show_progress = finder, SCOPE, show_progress
-        self.classes = description.classes
-        if len(self.classes) != finder.num_classes or not description.test_pipeline:
-            raise InputError(f'{weights or model} lacks its class names or its test pipeline')
-        with reporting_mistakes(weights or model):
-            self.pipeline = self._init_pipeline(description.test_pipeline)
-        if isinstance(finder, PersonFinder):
-            finder.load_networks()
-        self._training_fps = description.fps if match_fps else None
-        fitted = description.metainfo.get('threshold')
-        self.threshold: float = SHOWN_SCORE if fitted is None else fitted
+        source, options = weights or model, cfg_options or {}
+        if is_exported(source):
+            if (model and weights) or actions is not None or detector:
+                raise InputError(
+                    f'{source} is an exported model; give a config, actions or a detector to '
+                    '`export_onnx`'
+                )
+            loaded = load_exported(Path(str(source)).expanduser(), device, options)
+        else:
+            from radnet_mm.apis.tube_models import described_model, ready_to_detect
+
+            described = described_model(model, weights, device, options, actions, detector)
+            loaded = ready_to_detect(*described, source)
+        finder: Any = loaded.finder
+        if len(loaded.classes) != finder.num_classes:
+            raise InputError(f'{source} lacks its class names')
+        self.model, self.pipeline, self.classes = finder, loaded.pipeline, loaded.classes
+        self.scope, self.show_progress = 'radnet_mm', show_progress
+        self._training_fps = loaded.fps if match_fps else None
+        self.threshold = SHOWN_SCORE if loaded.threshold is None else loaded.threshold
         # These two arguments replace what was stored, but not what `cfg_options` asks for.
-        asked = Config({'model': {'linker': {'trim': True}, 'test_cfg': {}}})
-        asked.merge_from_dict(
-            {k: v for k, v in (cfg_options or {}).items() if k.startswith('model')}
-        )
-        trim = trim and (asked.model.linker or {}).get('trim', True)
-        frame_detections |= bool((asked.model.test_cfg or {}).get('frame_detections'))
+        asked = dotted(options)
+        trim = trim and asked.get('model.linker.trim', True)
+        frame_detections |= bool(asked.get('model.test_cfg.frame_detections'))
         self._linker = replace(finder.linker, trim=trim)
         self._frame_detections = frame_detections
-        if isinstance(finder, TubeDetector):
+        if isinstance(finder, TubeletFinder):
             finder.decoding = replace(finder.decoding, frame_detections=frame_detections)
 
     def __call__(
@@ -149,10 +142,7 @@ class RADNetInferencer(BaseInferencer):
             outputs = [tube_file, *(folder and folder / f'{name}.mp4' for name in videos)]
             check_outputs(outputs, [video.path for video in videos.values()])
             found = {name: self.detect(v, classes, pred_score_thr) for name, v in videos.items()}
-            samples = [
-                ActionDataSample(metainfo={'video_name': name}, pred_tubes=tubes)
-                for name, tubes in found.items()
-            ]
+            samples = [SimpleNamespace(video_name=name, pred_tubes=found[name]) for name in found]
             if tube_file:
                 write_tube_file(TubeSet(self.classes, found, threshold=self.threshold), tube_file)
             drawn = self.visualize(
@@ -180,7 +170,7 @@ class RADNetInferencer(BaseInferencer):
         self._set_threshold(pred_score_thr)
         (batch,) = self.preprocess([self._watched(_opened(video, fps), 'Detecting in')])
         if boxes is not None:
-            if isinstance(self.model, TubeDetector):
+            if isinstance(self.model, TubeletFinder):
                 raise InputError('This model finds its own people, and takes no boxes')
             set_person_boxes(batch['data_samples'][0], boxes)
         (sample,) = self.forward(batch)
@@ -217,7 +207,7 @@ class RADNetInferencer(BaseInferencer):
         labels = self.labels_of(classes)
         check_rate(fps)
         if max_waiting is None:
-            in_bursts = self.model.stages.enabled or isinstance(self.model, PersonFinder)
+            in_bursts = self.model.stages.enabled or isinstance(self.model, PeopleFollower)
             max_waiting = WINDOW_FRAMES if in_bursts else _WAITING_FRAMES
         self._set_threshold(pred_score_thr)
         # A model's first clip takes far longer than the rest; no real frame should wait for it.
@@ -246,6 +236,8 @@ class RADNetInferencer(BaseInferencer):
         )
         if Path(path).resolve() == source.path.resolve():
             raise InputError(f'{path} is the video itself; choose another name')
+        from radnet_mm.visualization.tubes import render_video
+
         render_video(path, source, [found], self.classes, self._shown(pred_score_thr))
         return Path(path)
 
@@ -268,14 +260,18 @@ class RADNetInferencer(BaseInferencer):
         """Yield each video as a batch for `forward`. Nothing is decoded yet."""
         for video in inputs:
             fps = self._training_fps
-            if isinstance(self.model, PersonFinder) and not (fps and (video.fps or 0) > fps):
+            if isinstance(self.model, PeopleFollower) and not (fps and (video.fps or 0) > fps):
                 fps = None  # Its parts go by the clock, and need no frames to be made up.
-            yield pseudo_collate([self.pipeline({'video': video, 'model_fps': fps})])
+            sample = self.pipeline({'video': video, 'model_fps': fps})
+            yield {key: [value] for key, value in sample.items()}
+
+    def forward(self, batch: dict) -> Sequence[Any]:
+        return self.model.test_step(batch)
 
     def visualize(
         self,
         inputs: Sequence[Video],
-        preds: Sequence[ActionDataSample],
+        preds: Sequence[Any],
         out_dir: str | Path | None = None,
         pred_score_thr: float | None = None,
         return_vis: bool = False,
@@ -287,6 +283,8 @@ class RADNetInferencer(BaseInferencer):
             if out_dir:
                 self.render(video, pred.pred_tubes, path, pred_score_thr)
             if return_vis:
+                from radnet_mm.visualization.tubes import DrawnVideo
+
                 least = self._shown(pred_score_thr)
                 drawn.append(DrawnVideo(opened(video), [pred.pred_tubes], self.classes, least))
             elif out_dir:
@@ -294,18 +292,10 @@ class RADNetInferencer(BaseInferencer):
         return drawn
 
     def postprocess(
-        self, preds: list[ActionDataSample], visualization: list, return_datasamples: bool = False
+        self, preds: list[Any], visualization: list, return_datasamples: bool = False
     ) -> dict[str, list]:
-        predictions = preds if return_datasamples else [self._as_dict(pred) for pred in preds]
+        predictions = list(map(_data_sample if return_datasamples else self._as_dict, preds))
         return {'predictions': predictions, 'visualization': visualization}
-
-    def _init_pipeline(self, cfg: list[dict]) -> Callable:
-        # Synthetic shake is for experiments: it would move the boxes off the user's picture.
-        steps = [{key: step[key] for key in step if key != 'shake'} for step in copy.deepcopy(cfg)]
-        # A checkpoint may not name a file to read; boxes come with each video.
-        steps = [step for step in steps if not step['type'].endswith('LoadPersonBoxes')]
-        with DefaultScope.overwrite_default_scope(SCOPE):
-            return Compose(steps)
 
     def _set_threshold(self, threshold: float | None) -> None:
         """The linker applies it, so that weaker tubes never fill the memory."""
@@ -322,7 +312,7 @@ class RADNetInferencer(BaseInferencer):
     def _watched(self, video: VideoSource, title: str) -> VideoSource:
         return WithProgress(video, title) if self.show_progress else video
 
-    def _as_dict(self, sample: ActionDataSample) -> dict[str, Any]:
+    def _as_dict(self, sample: Any) -> dict[str, Any]:
         video: VideoTubes = sample.pred_tubes
         tubes = [
             {
@@ -339,6 +329,14 @@ class RADNetInferencer(BaseInferencer):
         ]
         facts = {key: getattr(video, key) for key in ('num_frames', 'width', 'height', 'fps')}
         return {'video_name': sample.video_name, **facts, 'tubes': tubes}
+
+
+def _data_sample(sample: Any) -> Any:
+    from mmaction.structures import ActionDataSample
+
+    return ActionDataSample(
+        metainfo={'video_name': sample.video_name}, pred_tubes=sample.pred_tubes
+    )
 
 
 def _opened(video: Video, fps: float | None) -> VideoSource:

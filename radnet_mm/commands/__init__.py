@@ -12,6 +12,7 @@ import pkgutil
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.util import find_spec
 
 from radnet_mm import __version__
 from radnet_mm.errors import InputError
@@ -42,6 +43,15 @@ def main(argv: Sequence[str] | None = None) -> int:
             message = message.rpartition(f'{type(error).__name__}: ')[2].strip()
         print(f'radnet-mm {args.command}: error: {message}', file=sys.stderr)
         return 1
+    except ModuleNotFoundError as error:
+        if find_spec('torch'):
+            raise
+        print(
+            f'radnet-mm {args.command}: error: this needs {error.name}, which the small install '
+            'lacks. Give `detect` an exported folder, or install the whole package.',
+            file=sys.stderr,
+        )
+        return 1
     except KeyboardInterrupt:
         return _INTERRUPTED
 
@@ -57,6 +67,8 @@ def _build_parser(arguments: list[str]) -> argparse.ArgumentParser:
     for name in chosen or names:
         module = import_module(f'{__name__}.{name}')
         own = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        if not chosen:  # Only their names are shown, and some load NumPy for their options.
+            continue
         module.add_arguments(own)
         own.add_argument(
             '--overwrite',

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from radnet_mm.commands import _checkpoints
 from radnet_mm.commands._live import CAMERA, add_live_arguments, watch
-from radnet_mm.commands._runs import importing_stack, parse_options
+from radnet_mm.commands._runs import importing_stack
 from radnet_mm.commands._videos import add_shard_argument, refuse_writing_among, report
 from radnet_mm.errors import InputError
 from radnet_mm.files import check_outputs
@@ -37,18 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar='FILE_OR_DIR',
         help="each video's motion from a gyro or SLAM, in place of the model's estimate",
     )
-    parser.add_argument(
-        '--actions',
-        nargs='+',
-        metavar='TEXT',
-        help='what people may be doing, in words; with no --checkpoint either, they are followed',
-    )
-    parser.add_argument(
-        '--detector',
-        nargs='+',
-        metavar='MODEL',
-        help='in place of DETR: a transformers model, or an MMDetection config and checkpoint',
-    )
+    _checkpoints.add_people_arguments(parser)
     _checkpoints.add_checkpoint_arguments(parser, required=False)
     parser.add_argument('--device', help='such as cpu or cuda:1 (default: a GPU, if there is one)')
     parser.add_argument(
@@ -92,7 +81,7 @@ def run(args: argparse.Namespace) -> int:
     batch = _checked_batch(args)
     with importing_stack():
         from radnet_mm.apis import RADNetInferencer
-        from radnet_mm.hardware import keep_freed_memory
+        from radnet_mm.process import keep_freed_memory
 
         keep_freed_memory()
         _checkpoints.import_user_modules(args.imports)
@@ -106,7 +95,7 @@ def run(args: argparse.Namespace) -> int:
         inferencer = RADNetInferencer(
             weights=args.checkpoint,
             device=args.device,
-            cfg_options=parse_options(args.cfg_options),
+            cfg_options=_checkpoints.model_options(args),
             **options,
         )
     inferencer.labels_of(args.classes)
@@ -116,8 +105,8 @@ def run(args: argparse.Namespace) -> int:
 
     from tqdm import tqdm
 
+    from radnet_mm.inference.people.follower import PeopleFollower
     from radnet_mm.jobs.detection import best_segments, detect_videos, read_boxes
-    from radnet_mm.models import PersonFinder
     from radnet_mm.visualization.text_timeline import text_timeline
 
     def show(name: str, found: VideoTubes) -> None:
@@ -126,7 +115,7 @@ def run(args: argparse.Namespace) -> int:
         if len(shown) > len(lines):
             lines.append(f'  and {len(shown) - len(lines)} more')
         summary = f'{len(found.tubes)} tubes, {len(shown)} shown'
-        if isinstance(inferencer.model, PersonFinder):
+        if isinstance(inferencer.model, PeopleFollower):
             summary, *lines = text_timeline(found, inferencer.classes, shown_from)
         with tqdm.external_write_mode():
             print(f'{name}: {summary}', *lines, sep='\n', flush=True)

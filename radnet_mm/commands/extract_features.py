@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     with importing_stack():
         from radnet_mm.engine.features.extractor import FeatureExtractor
         from radnet_mm.engine.features.folder import extract_features
-        from radnet_mm.hardware import keep_freed_memory
+        from radnet_mm.process import keep_freed_memory
 
         keep_freed_memory()
         options = parse_options(args.cfg_options)

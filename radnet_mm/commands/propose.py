@@ -66,8 +66,8 @@ def run(args: argparse.Namespace) -> int:
 
     with importing_stack():
         from radnet_mm.apis import ProposalInferencer
-        from radnet_mm.hardware import keep_freed_memory
         from radnet_mm.jobs.proposals import propose_for_videos
+        from radnet_mm.process import keep_freed_memory
 
         keep_freed_memory()
         _checkpoints.import_user_modules(args.imports)

@@ -6,7 +6,7 @@ from mmengine.runner import IterBasedTrainLoop, Runner
 
 from radnet_mm.engine.batches import training_batches
 from radnet_mm.errors import InputError
-from radnet_mm.hardware import usable_cores
+from radnet_mm.process import usable_cores
 from radnet_mm.registry import LOOPS
 
 _WORKER_SETTINGS = (

@@ -8,7 +8,7 @@ import torch
 import torch.distributed
 
 from radnet_mm.errors import InputError
-from radnet_mm.hardware import usable_cores
+from radnet_mm.process import usable_cores
 
 _DEFAULT_PORT = '29500'
 _RANK_VARIABLES = {

@@ -32,7 +32,7 @@ from radnet_mm.engine.processes import join_cpu_processes, launched_rank
 from radnet_mm.engine.start import choose_start
 from radnet_mm.errors import InputError
 from radnet_mm.files import atomic_file
-from radnet_mm.hardware import keep_freed_memory, usable_cores
+from radnet_mm.process import keep_freed_memory, usable_cores
 from radnet_mm.registry import RUNNERS
 from radnet_mm.weights import load_exactly, read_checkpoint
 

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat
 
+import cv2
 import numpy as np
 
 from radnet_mm.inference.modality import Modality, resized_flow, stack_channels
@@ -13,6 +14,11 @@ from radnet_mm.video.flow import with_flow
 from radnet_mm.video.halving import halved
 from radnet_mm.video.sampling import SampledVideo, at_rate
 from radnet_mm.video.timing import state_assumed_rate
+
+
+def resized(image: np.ndarray, size: Sequence[int]) -> np.ndarray:
+    """What MMAction2's `Resize` makes of an image, at this width and height."""
+    return cv2.resize(image, tuple(size), interpolation=cv2.INTER_LINEAR)
 
 
 class FrameStream:

@@ -7,15 +7,18 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from radnet_mm.models.backbones.frozen_network import FrozenNetwork
 from radnet_mm.models.layers import FastConv2d
 from radnet_mm.models.necks.offset_pyramid import DeformConv3x3
 from radnet_mm.ops.deform_conv import TAPS
 
 Model = TypeVar('Model', bound=nn.Module)
 
+_GATHERED_VALUES = 1 << 22
+
 
 def portable_copy(model: Model) -> Model:
-    """Return a copy in evaluation mode, with plain convolutions and `grid_sample`."""
+    """Return a copy in evaluation mode, in float32 and with plain layers."""
     plain = copy.deepcopy(model)
     plain.eval()
     plain.requires_grad_(False)
@@ -24,22 +27,53 @@ def portable_copy(model: Model) -> Model:
         if isinstance(part, FastConv2d):
             part.__class__ = nn.Conv2d  # type: ignore[assignment]
         elif isinstance(part, DeformConv3x3):
-            part.__class__ = _GridSampleConv3x3
+            part.__class__ = _GatheringConv3x3
+        elif isinstance(part, FrozenNetwork):  # A copy reads its files anew.
+            part.precision, part.is_portable = 'float32', True
     return plain
 
 
-class _GridSampleConv3x3(DeformConv3x3):
+class _GatheringConv3x3(DeformConv3x3):
+    """Gathers rows and multiplies matrices, both of which ONNX Runtime does in int8 too."""
+
     def forward(self, frames: Tensor, offsets: Tensor, average: int = 1) -> Tensor:
         channels, height, width = map(int, frames.shape[1:])
-        size = torch.tensor([width, height])
-        tap_y, tap_x, y, x = torch.meshgrid(
-            *(torch.arange(count) for count in (3, 3, height, width)), indexing='ij'
+        cells = frames.permute(0, 2, 3, 1).reshape(-1, channels)
+        rows, shares = _corners(offsets, height, width, average)
+        # A few cells at a time, so that what is gathered stays in the cache.
+        step = max(_GATHERED_VALUES // (TAPS * 4 * average * channels), 1) * TAPS
+        pieces = [slice(first, first + step) for first in range(0, height * width * TAPS, step)]
+        samples = torch.cat(
+            [shares[:, some].unsqueeze(2) @ F.embedding(rows[:, some], cells) for some in pieces], 1
         )
-        taps = torch.stack([x + tap_x - 1, y + tap_y - 1], -1).reshape(TAPS * height, width, 2)
-        dy, dx = offsets[:, 0::2], offsets[:, 1::2]
-        places = taps + torch.stack([dx, dy], -1).reshape(-1, TAPS * height, width, 2)
-        samples = F.grid_sample(frames, (2 * places + 1) / size - 1, align_corners=False)
-        if average > 1:
-            samples = samples.reshape(-1, average, channels, TAPS * height, width).mean(1)
-        kernel = self.weight.reshape(-1, channels * TAPS, 1, 1)
-        return F.conv2d(samples.reshape(-1, channels * TAPS, height, width), kernel)
+        samples = samples.reshape(-1, height, width, TAPS * channels).permute(0, 3, 1, 2)
+        return F.conv2d(samples, self.weight.permute(0, 2, 3, 1).reshape(-1, TAPS * channels, 1, 1))
+
+
+def _corners(offsets: Tensor, height: int, width: int, average: int) -> tuple[Tensor, Tensor]:
+    """The cells that each tap reads and their shares, both (runs, H * W * 9, 4 * average)."""
+    tap_y, tap_x, y, x = torch.meshgrid(*map(torch.arange, (3, 3, height, width)), indexing='ij')
+    neighbours = []
+    for axis, (places, size) in enumerate([(y + tap_y - 1, height), (x + tap_x - 1, width)]):
+        position = (offsets[:, axis::2] + places.flatten(0, 1).float()).flatten(1)
+        low = position.floor()
+        inside = [cell.clamp(0, size - 1) for cell in (low, low + 1)]
+        fraction = position - low
+        sides = (1 - fraction) * (inside[0] == low), fraction * (inside[1] == low + 1)
+        neighbours.append(list(zip(inside, sides)))
+    first = (torch.arange(offsets.shape[0]) * (height * width)).float()[:, None]
+    corners = [
+        (first + row * width + column, down * across / average)
+        for row, down in neighbours[0]
+        for column, across in neighbours[1]
+    ]
+    rows, shares = (
+        torch.stack(each, 1)
+        .reshape(-1, 4 * average * TAPS, height * width)
+        .transpose(1, 2)
+        .reshape(-1, 4 * average, TAPS)
+        .transpose(1, 2)
+        .reshape(-1, height * width * TAPS, 4 * average)
+        for each in zip(*corners)
+    )
+    return rows.long(), shares

@@ -5,6 +5,7 @@ Each m x m tile of outputs takes (m + 2)^2 multiplications a channel pair instea
 `embedding_bag` does at speed; between them stands one batched matrix product.
 """
 
+import sys
 from functools import cache, lru_cache
 from math import ceil, isqrt
 from typing import Any, Literal
@@ -67,9 +68,14 @@ def transform_kernel(weight: Tensor, tile: int) -> Tensor:
     return torch.bmm(both_axes.expand(len(taps), -1, -1), taps).transpose(0, 1)
 
 
-@torch.compiler.disable
 def winograd_conv(x: Tensor, kernel: Tensor) -> Tensor:
     """Convolve (N, C, H, W), padded by 1, with a transformed kernel. Gives channels-last memory."""
+    # As a decorator, this would import the compiler, which takes as long as PyTorch itself.
+    may_compile = 'torch._dynamo' in sys.modules
+    return (torch.compiler.disable(_convolve) if may_compile else _convolve)(x, kernel)
+
+
+def _convolve(x: Tensor, kernel: Tensor) -> Tensor:
     count, _, height, width = x.shape
     shape = count, height, width, isqrt(len(kernel)) - 2
     cells = _Winograd.apply(x.permute(0, 2, 3, 1).flatten(0, 2), kernel, shape)

@@ -150,7 +150,7 @@ def test_the_documented_streaming_loop_runs(runtime, trained, tmp_path, monkeypa
     run_command('export_onnx', '--checkpoint', trained / 'iter_2.pth', '--out', tmp_path / 'onnx')
     shutil.copy(trained / 'videos/v0.mp4', tmp_path / 'match.mp4')
     monkeypatch.chdir(tmp_path)
-    (code,) = re.findall(r'```python\n(.*?)```', (DOCS / 'sharing.md').read_text(), re.DOTALL)
+    (code,) = re.findall(r'```python\n(.*?)```', (DOCS / 'deploy.md').read_text(), re.DOTALL)
     names = {}
     exec(code, names)
     assert json.dumps(names['facts']['classes']) == '["walk", "run"]'

@@ -102,7 +102,7 @@ def test_a_step_reads_no_value_from_the_device():
 def test_freed_buffers_are_reused_without_page_faults():
     code = """
 import resource
-from radnet_mm.hardware import keep_freed_memory
+from radnet_mm.process import keep_freed_memory
 
 def faults():
     before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt

@@ -1,6 +1,7 @@
 """Looks for people on some of the frames, and leaves their actions to the stages."""
 
 from collections.abc import Sequence
+from inspect import get_annotations
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,13 @@ class PeopleFollower(Finder):
     margin: Sequence[float]
     room: Sequence[float]
     glimpse_seconds: float
+
+    @staticmethod
+    def settings() -> dict[str, Any]:
+        """The type of each setting above, by name."""
+        return {
+            key: hint for key, hint in get_annotations(PeopleFollower).items() if hint is not Any
+        }
 
     @property
     def classifier(self) -> Any:

@@ -21,6 +21,7 @@ class PeoplePipeline(TubePipeline):
     """A `TubePipeline` whose classifier judges overlapping clips, after the other stages."""
 
     _finder: Any
+    _model: Any
 
     def __init__(
         self, model: Any, width: int, height: int, fps: float | None, **facts: Any

@@ -32,3 +32,8 @@ def box_motion(boxes: np.ndarray) -> np.ndarray:
 def linear(layer: np.ndarray, blocks: Sequence[np.ndarray]) -> np.ndarray:
     """Apply (outputs, inputs + 1) weights, with the bias last, to features side by side."""
     return layer[:, :-1] @ np.concatenate(blocks) + layer[:, -1]
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    """Of (N,) logits. SciPy's would add a sixth to the small install."""
+    return np.exp(logits - np.logaddexp.reduce(logits))

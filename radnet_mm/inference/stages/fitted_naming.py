@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from radnet_mm.geometry.actors import Actor
 from radnet_mm.inference.stages.actor_view import boxes_in_world
 from radnet_mm.inference.stages.body_motion import body_motion
-from radnet_mm.inference.stages.features import box_motion, linear, trend
+from radnet_mm.inference.stages.features import box_motion, linear, softmax, trend
 from radnet_mm.inference.stages.naming import Naming, movement_of
 from radnet_mm.structures import Tube
 from radnet_mm.video import VideoSource
@@ -47,9 +46,9 @@ class FittedNaming(Naming):
 
     def judge(self, evidence: Evidence) -> np.ndarray:
         """(classes,) probabilities. "None" has the rest."""
-        idle, acting = linear(self.acting_layer, evidence[:6])
+        _, acting = softmax(linear(self.acting_layer, evidence[:6]))
         logits = linear(self.action_layer, evidence[:5]) + self.trust_in_text * evidence.text
-        return expit(acting - idle) * softmax(logits)
+        return acting * softmax(logits)
 
     def evidence(self, video: VideoSource, actor: Actor) -> Evidence:
         clip, size = self.encode(video, actor.tube), np.array([video.width, video.height])

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.special import logsumexp, softmax
 
 from radnet_mm.geometry.actors import Actor
 from radnet_mm.inference.stages.actor_view import actor_view, boxes_in_world
-from radnet_mm.inference.stages.features import trend
+from radnet_mm.inference.stages.features import softmax, trend
 from radnet_mm.inference.stages.stage import Network, StageLogic
 from radnet_mm.structures import Tube
 from radnet_mm.video import VideoSource
@@ -66,7 +65,7 @@ class Naming(StageLogic):
         """(classes + 1,) of one clip and its actor's `movement_of`, with "none" last."""
         logits = clip.logits if movement is None else clip.logits + self.affinities @ movement
         named, unnamed = logits[: self.num_classes], logits[self.num_classes :]
-        return np.append(named, logsumexp(unnamed) + _NONE_BONUS).astype(np.float32)
+        return np.append(named, np.logaddexp.reduce(unnamed) + _NONE_BONUS).astype(np.float32)
 
 
 def movement_of(video: VideoSource, tube: Tube) -> np.ndarray:

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
-from scipy.special import softmax
 
 from radnet_mm.geometry.actors import Actor
 from radnet_mm.inference.stages.actor_view import actor_view, boxes_in_world
-from radnet_mm.inference.stages.features import box_motion, linear
+from radnet_mm.inference.stages.features import box_motion, linear, softmax
 from radnet_mm.inference.stages.stage import StageLogic, equal_parts
 from radnet_mm.structures import Tube
 from radnet_mm.video import VideoSource

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from mmaction.models import Recognizer2D
+from mmaction.structures import ActionDataSample
 from mmengine.dataset import Compose, pseudo_collate
 from mmengine.registry import DefaultScope
 from torch import Tensor, nn
@@ -45,7 +46,7 @@ class ClipEncoder(nn.Module):
             self._sample, self._prepare = _split_at_decoding(pipeline)
         if settings.get('cls_head'):
             settings['cls_head']['average_clips'] = 'prob'
-        self.weights, self._is_frozen = weights, pipeline is not None
+        self.weights, self.pipeline, self._is_frozen = weights, pipeline, pipeline is not None
         self.recognizer = MODELS.build(settings)
         if self._is_frozen:
             self.requires_grad_(False).eval()
@@ -82,9 +83,7 @@ class ClipEncoder(nn.Module):
 
     def forward(self, clips: Tensor) -> Tensor:
         """Return (B, C) features of (B, T, H, W, 3) RGB clips of 0 to 255."""
-        inputs = self._normalised(clips).permute(0, 1, 4, 2, 3)
-        if not isinstance(self.recognizer, Recognizer2D):
-            inputs = inputs.transpose(1, 2)[:, None]
+        inputs = self._inputs(clips)
         return torch.cat([steps.mean(1) for steps in self._over_time(inputs, clips.shape[1])], 1)
 
     @torch.no_grad()
@@ -118,6 +117,29 @@ class ClipEncoder(nn.Module):
         (result,) = self.recognizer.test_step(self._batch(video)[0])
         return result.pred_score.float().cpu().numpy()
 
+    def outputs(self, frames: Tensor) -> tuple[Tensor, ...]:
+        """Behind `probabilities` or else `features`: the network, on (T, H, W, 3) RGB frames."""
+        inputs = self._inputs(frames[None])
+        if not self.recognizer.with_cls_head:
+            return tuple(each[0] for each in self._over_time(inputs, len(frames)))
+        (result,) = self.recognizer.predict(inputs, [ActionDataSample()])
+        return (result.pred_score,)
+
+    def frames_of(self, num_frames: int) -> list[int]:
+        """The frames that its pipeline picks from a video of this length."""
+        with _own_random_numbers():
+            return np.ravel(self._sampled(num_frames, ASSUMED_FPS)['frame_inds']).tolist()
+
+    def _sampled(self, num_frames: int, fps: float) -> dict:
+        facts = dict(total_frames=num_frames, avg_fps=fps)
+        return self._sample(dict(facts, start_index=0, modality='RGB', label=-1))
+
+    def _inputs(self, clips: Tensor) -> Tensor:
+        """(B, T, H, W, 3) RGB clips as the recogniser takes them."""
+        inputs = self._normalised(clips).permute(0, 1, 4, 2, 3)
+        is_2d = isinstance(self.recognizer, Recognizer2D)
+        return inputs if is_2d else inputs.transpose(1, 2)[:, None]
+
     def _over_time(self, inputs: Tensor, frames: int) -> Iterator[Tensor]:
         """Yield each output of the backbone as (B, T, C), averaged over space and over crops."""
         outputs, _ = self.recognizer.extract_feat(inputs, stage='backbone')
@@ -137,16 +159,14 @@ class ClipEncoder(nn.Module):
         if hasattr(preprocessor, 'mean'):
             width = clips.shape[3]
             rows = pixels.flatten(3)
-            rows -= preprocessor.mean.flatten().repeat(width)
-            rows /= preprocessor.std.flatten().repeat(width)
-            return rows.view_as(pixels)
+            rows = rows.sub_(preprocessor.mean.flatten().repeat(width))
+            return rows.div_(preprocessor.std.flatten().repeat(width)).view_as(pixels)
         return pixels
 
     def _batch(self, video: VideoSource) -> tuple[dict, int]:
         """The pipeline's output, and the number of frames that it sampled."""
-        facts = dict(total_frames=video.num_frames, avg_fps=video.fps or ASSUMED_FPS)
         with _own_random_numbers():
-            sample = self._sample(dict(facts, start_index=0, modality='RGB', label=-1))
+            sample = self._sampled(video.num_frames, video.fps or ASSUMED_FPS)
             numbers = np.ravel(sample['frame_inds'])
             size = video.height, video.width
             sample.update(imgs=list(video.read(numbers)), img_shape=size, original_shape=size)

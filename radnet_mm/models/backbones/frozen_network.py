@@ -23,9 +23,11 @@ class FrozenNetwork(nn.Module):
 
     Attributes:
         pin: The very files that it must read, if it came from a checkpoint.
+        is_portable: Whether it must keep to layers that ONNX has.
     """
 
     _place: Tensor
+    is_portable = False
 
     def __init__(self, address: str, precision: str = 'auto') -> None:
         super().__init__()

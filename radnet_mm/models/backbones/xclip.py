@@ -96,6 +96,6 @@ class XCLIP(FrozenNetwork):
         """The (B, N) logits of B clips and (N, D) embeddings of phrases."""
         model = self.network[0]
         with self.running():
-            phrases = phrases.expand(len(clips.video), -1, -1)
+            phrases = phrases.expand(clips.video.shape[0], -1, -1)
             prompted = normalize(phrases + model.prompts_generator(phrases, clips.patches), dim=2)
             return model.logit_scale.exp() * (prompted * clips.video[:, None]).sum(2)

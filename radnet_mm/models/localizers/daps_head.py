@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 import torch
-from scipy.optimize import linear_sum_assignment
 from torch import Tensor, nn
 
 from radnet_mm.errors import InputError, one_of
@@ -114,7 +114,7 @@ class DAPsHead(nn.Module):
                 continue
             centred = actions @ _TO_CENTRED
             if self.assignment == 'bipartite':
-                outputs, chosen = linear_sum_assignment(
+                outputs, chosen = scipy.optimize.linear_sum_assignment(
                     np.square(anchors[:, None] - centred).sum(2)
                 )
             else:

@@ -46,9 +46,8 @@ class TransformersDetector(FrozenNetwork):
         index = _index_of(
             self.label, [names.get(n, '') for n in range(max(names) + 1)], self.address
         )
-        fused = {
-            layer for part in list(model.modules()) for layer in fuse_timm_resnet(part, self.dtype)
-        }
+        parts = [] if self.is_portable else list(model.modules())
+        fused = {layer for part in parts for layer in fuse_timm_resnet(part, self.dtype)}
         for name, layer in model.named_modules():
             is_heavy = type(layer) in (nn.Linear, nn.Conv2d) and layer not in fused
             if is_heavy and not _NEEDS_ALL_DIGITS.search(name):
@@ -57,24 +56,30 @@ class TransformersDetector(FrozenNetwork):
 
     def forward(self, images: Sequence[np.ndarray]) -> list[np.ndarray]:
         """For (H, W, 3) RGB images of one size, each one's (N, 5) x1, y1, x2, y2, score."""
+        found = self.candidates(torch.from_numpy(np.stack(images)).to(self.device))
+        return [rows[rows[:, 4] > 0].cpu().numpy() for rows in found]
+
+    def candidates(self, images: torch.Tensor) -> list[torch.Tensor]:
+        """The same for (B, H, W, 3), with a row for every query. All but people score 0."""
         model, processor, index = self.network
-        pixels = torch.from_numpy(np.stack(images)).to(self.device).float()
-        pixels *= processor.rescale_factor if processor.do_rescale else 1
+        height, width = images.shape[1:3]
+        pixels = images.float() * (processor.rescale_factor if processor.do_rescale else 1)
         if processor.do_normalize:
-            lines, width = pixels.flatten(2), pixels.shape[2]
-            lines -= lines.new_tensor(processor.image_mean).repeat(width)
-            lines /= lines.new_tensor(processor.image_std).repeat(width)
+            lines = pixels.flatten(2)
+            lines = lines - lines.new_tensor(processor.image_mean).repeat(width)
+            pixels = (lines / lines.new_tensor(processor.image_std).repeat(width)).view_as(pixels)
         with self.running():
             outputs = model(pixel_values=pixels.permute(0, 3, 1, 2))
-        sizes = [image.shape[:2] for image in images]
-        found = processor.post_process_object_detection(outputs, _LEAST_SCORE, sizes)
-        rows = [_rows(each['boxes'], each['scores'], each['labels'] == index) for each in found]
-        if outputs.logits.shape[2] > model.config.num_labels:
-            # Its softmax was trained to mind false alarms this much less, which raises the odds.
-            weight = getattr(model.config, 'eos_coefficient', 1)
-            for scores in (each[:, 4] for each in rows):
-                scores *= weight / (weight * scores + 1 - scores)
-        return rows
+        # A softmax was trained to mind false alarms this much less, which raises the odds.
+        has_softmax = outputs.logits.shape[2] > model.config.num_labels
+        weight = getattr(model.config, 'eos_coefficient', 1) if has_softmax else 1
+        found = []
+        for each in processor.post_process_object_detection(outputs, -1):
+            scores = each['scores'] * ((each['labels'] == index) & (each['scores'] > _LEAST_SCORE))
+            scores = scores * weight / (weight * scores + 1 - scores)
+            x1, y1, x2, y2 = each['boxes'].unbind(1)
+            found.append(torch.stack([x1 * width, y1 * height, x2 * width, y2 * height, scores], 1))
+        return found
 
 
 @MODELS.register_module()

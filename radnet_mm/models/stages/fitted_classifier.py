@@ -5,10 +5,10 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+import scipy
 import torch
 from mmengine.dist import all_gather_object, get_dist_info
 from mmengine.logging import print_log
-from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from torch import Tensor, nn
 from tqdm import tqdm
@@ -144,4 +144,4 @@ def _trust_in(logits: np.ndarray, labels: np.ndarray) -> float:
     def loss(weight: float) -> float:
         return -log_softmax(weight * logits, 1)[np.arange(len(labels)), labels].mean()
 
-    return minimize_scalar(loss, bounds=(0, _MOST_TEXT_WEIGHT), method='bounded').x
+    return scipy.optimize.minimize_scalar(loss, bounds=(0, _MOST_TEXT_WEIGHT), method='bounded').x

@@ -6,7 +6,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torchvision.ops import box_iou
 
 from radnet_mm.errors import InputError
 from radnet_mm.registry import TASK_UTILS
@@ -71,6 +70,8 @@ def anchors_of_crop(
 
 def best_overlaps(anchors: Tensor, input_size: Sequence[int], boxes: Tensor) -> Tensor:
     """Return the (N,) best IoU of (A, 4) anchors with (N, 4) boxes in fractions of the frame."""
+    from torchvision.ops import box_iou  # Detecting does without it.
+
     parts = (boxes * torch.tensor([*input_size] * 2)).split(_BOXES_AT_ONCE)
     return torch.cat([box_iou(part, anchors.cpu().float()).amax(1) for part in parts])
 

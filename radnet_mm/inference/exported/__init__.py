@@ -1,0 +1,1 @@
+"""Running an exported folder through ONNX Runtime. The folder is untrusted data."""
