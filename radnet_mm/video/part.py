@@ -7,8 +7,6 @@ import numpy as np
 from radnet_mm.video.source import DerivedVideo, VideoSource
 from radnet_mm.video.timing import Timing
 
-_PIXELS_AT_ONCE = 1 << 26
-
 
 class VideoPart(DerivedVideo):
     """The frames from `start` to before `end`, cut to `window`: x1, y1, x2, y2 in whole pixels."""
@@ -45,10 +43,7 @@ class VideoPart(DerivedVideo):
         return Timing(self.num_frames / float(times[-1] - times[0]), times - times[0])
 
     def frames(self) -> Iterator[np.ndarray]:
-        # Each read seeks to a key frame, so they are as long as memory allows.
-        count = max(_PIXELS_AT_ONCE // (self.source.width * self.source.height), 1)
-        for first in range(0, self.num_frames, count):
-            yield from self.source.read(self._frames[first : first + count])[self._window]
+        return (frame[self._window[1:]] for frame in self.source.frames_at(self._frames))
 
     def _read_sorted(self, indices: list[int]) -> list[np.ndarray]:
         return list(self.source.read([self._frames[index] for index in indices])[self._window])

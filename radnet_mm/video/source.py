@@ -13,6 +13,8 @@ from radnet_mm.structures import CameraPath, Tube, VideoTubes
 from radnet_mm.video.halving import halved, smallest_half
 from radnet_mm.video.timing import ASSUMED_FPS, ROUNDING_SECONDS, Timing, check_rate
 
+_PIXELS_AT_ONCE = 1 << 26
+
 
 class VideoSource(ABC):
     """Upright RGB frames, counted from 0 in the order that a player shows them.
@@ -102,6 +104,12 @@ class VideoSource(ABC):
                 raise InputError(f'{self.path}: has {self.num_frames} frames, so no frame {index}')
         found = dict(zip(distinct, self._read_sorted(distinct), strict=True))
         return np.stack([found[index] for index in order])
+
+    def frames_at(self, indices: Sequence[int] | np.ndarray) -> Iterator[np.ndarray]:
+        """`read` in parts. Each seeks to a key frame, so they are as long as memory allows."""
+        count = max(_PIXELS_AT_ONCE // (self.width * self.height), 1)
+        for first in range(0, len(indices), count):
+            yield from self.read(indices[first : first + count])
 
     def reduced(self, min_size: Sequence[int] | None) -> 'VideoSource':
         """This video at `smallest_half`. A file's decoder scales it, which is far quicker."""
