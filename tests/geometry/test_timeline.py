@@ -75,3 +75,22 @@ def test_prominence_compares_sizes_on_the_same_frames():
 
     actors = [actor(0, 100), actor(0, 25), actor(4, 25), actor(4, 100, 0.1)]
     assert [each.prominence for each in with_prominence(actors)] == [1, 0.25, 1, 1]
+
+
+@pytest.mark.parametrize('length', [2, 9, 27, 64])
+def test_no_clip_begins_before_the_frame_that_was_said_to_be_needed(length):
+    rng, timeline = np.random.default_rng(length), ActionTimeline(ActorLinkSettings(), length, 2)
+    needed, spared = 0, []
+
+    def judge(clip):
+        assert clip.tube.start >= needed
+        return np.array([0.5, 0.2])
+
+    for start in range(0, 64 * 300, 64):
+        first, last = np.sort(rng.choice([0, 64, *rng.integers(1, 64, 3)], 2, replace=False))
+        piece = Tube(0, start + first, np.ones((last - first, 4), np.float32), actor=1)
+        actors = [Actor(piece, np.ones(1))] * int(last > first)
+        timeline.push(Window(start, start + 64, start + 64, actors), judge)
+        needed = timeline.first_needed(start + 64)
+        spared.append(needed - (start + 64 - length))
+    assert min(spared) >= 0 < max(spared)

@@ -80,6 +80,12 @@ class ActionTimeline:
         """The tubes that have not ended, as far as they are known."""
         return [tube for stretch in self._open.values() for tube in self._tubes(stretch, 0)]
 
+    def first_needed(self, end: int) -> int:
+        """The earliest frame of any clip that is still to be judged, after a window's `end`."""
+        reach = self._clip_frames - self._clip_frames // 4
+        starts = [s.judged_to - reach if s.centres else s.tube.start for s in self._open.values()]
+        return max(min([end, *starts]), end - self._clip_frames)
+
     def _extend(self, stretch: _Stretch, piece: Tube, weights: np.ndarray) -> None:
         tube = stretch.tube
         new = piece.boxes[max(tube.end - piece.start, 0) :]
@@ -105,6 +111,8 @@ class ActionTimeline:
         for end in ends:
             first = stretch.tube.start
             start = max(end - length, first, window.start - length)
+            if end <= start:  # The actor was hidden then, and those frames are gone.
+                continue
             rows = slice(start - first, end - first)
             presence, prominence = stretch.weights[rows].mean(0)
             clip = replace(stretch.tube, start=start, boxes=stretch.tube.boxes[rows])

@@ -29,10 +29,8 @@ class PeoplePipeline(TubePipeline):
         super().__init__(model, width, height, fps, **facts)
         self._classifier = model.classifier
         if self._classifier:
-            self._clip_frames = clip_frames(self._classifier.max_frames, fps)
-            self._joiner = ActionTimeline(
-                model.linker, self._clip_frames, model.change_cost, self.camera
-            )
+            length = clip_frames(self._classifier.max_frames, fps)
+            self._joiner = ActionTimeline(model.linker, length, model.change_cost, self.camera)
 
     def judge(self, apply: Callable[[Callable, Actor], Actor], clip: Actor) -> np.ndarray:
         """The scores of one clip. `apply` shows it to a stage."""
@@ -60,7 +58,7 @@ class PeoplePipeline(TubePipeline):
                 actors = [apply(stage, actor) for actor in actors]
         window = window._replace(actors=with_prominence(actors))
         ended = self._joiner.push(window, partial(self.judge, apply))
-        self._frames.drop_before(window.end - self._clip_frames)
+        self._frames.drop_before(self._joiner.first_needed(window.end))
         return ended
 
     def _reported(self, tube: Tube) -> Tube:

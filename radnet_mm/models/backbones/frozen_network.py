@@ -112,3 +112,10 @@ def compute_in(layer: nn.Module, dtype: torch.dtype) -> None:
         layer.to(dtype)
         layer.register_forward_pre_hook(lambda _, inputs: (inputs[0].to(dtype), *inputs[1:]))
         layer.register_forward_hook(lambda _, inputs, output: output.float())
+
+
+def detach_from_file(model: nn.Module) -> None:
+    """Copy what was not converted. While any tensor maps the file, all of it stays in memory."""
+    for tensor in (*model.parameters(), *model.buffers()):
+        if tensor.dtype != torch.bfloat16:
+            tensor.data = tensor.data.clone()

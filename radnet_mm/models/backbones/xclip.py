@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from radnet_mm.errors import InputError
-from radnet_mm.models.backbones.frozen_network import FrozenNetwork, compute_in
+from radnet_mm.models.backbones.frozen_network import FrozenNetwork, compute_in, detach_from_file
 from radnet_mm.registry import MODELS
 
 _PHRASES_AT_ONCE = 64
@@ -40,6 +40,10 @@ class XCLIP(FrozenNetwork):
             for layer in part.modules():
                 if type(layer) is nn.Linear:
                     compute_in(layer, self.dtype)
+        if self.dtype != torch.float32:
+            words = model.text_model.embeddings.token_embedding.half()  # Spares 50 MB.
+            words.register_forward_hook(lambda _, inputs, output: output.float())
+            detach_from_file(model)
         about = json.loads((path / 'preprocessor_config.json').read_bytes())
         colours = 255 * torch.tensor([about['image_mean'], about['image_std']], device=self.device)
         return model, tokenizer, colours

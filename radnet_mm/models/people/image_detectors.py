@@ -13,7 +13,7 @@ from mmengine.registry import DefaultScope
 from torch import nn
 
 from radnet_mm.errors import InputError, some_names
-from radnet_mm.models.backbones.frozen_network import FrozenNetwork, compute_in
+from radnet_mm.models.backbones.frozen_network import FrozenNetwork, compute_in, detach_from_file
 from radnet_mm.models.inference_copy import fuse_timm_resnet
 from radnet_mm.registry import MODELS
 from radnet_mm.weights import load_exactly, read_checkpoint
@@ -52,6 +52,7 @@ class TransformersDetector(FrozenNetwork):
             is_heavy = type(layer) in (nn.Linear, nn.Conv2d) and layer not in fused
             if is_heavy and not _NEEDS_ALL_DIGITS.search(name):
                 compute_in(layer, self.dtype)
+        detach_from_file(model)
         return model, processor, index
 
     def forward(self, images: Sequence[np.ndarray]) -> list[np.ndarray]:
