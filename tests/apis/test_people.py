@@ -162,7 +162,7 @@ def test_people_are_followed_from_some_frames(xclip, fps, count):
     assert len({tube.actor for tube in tubes}) == len(tubes) == 2
     for tube, truth in zip(sorted(tubes, key=lambda tube: tube.boxes[0, 0]), boxes):
         np.testing.assert_allclose(tube.boxes, truth, atol=2.5)
-    assert len(inferencer.model.detector.shown) <= 2 + 5 * count / fps
+    assert len(inferencer.model.detector.shown) <= 2 + 10 * count / fps
     assert inferencer.detect(FramesInMemory(0 * frames, fps)).tubes == []
 
 

@@ -6,6 +6,7 @@ model = dict(
         type='TransformersDetector',
         address='hf://facebook/detr-resnet-50@1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b',
     ),
+    looks_per_second=9.4,
     look=dict(searches=True, close_up_size=(832, 384)),
     room=(0.04, 0.003),  # About a pixel of the detector's.
     glimpse_seconds=0.5,
