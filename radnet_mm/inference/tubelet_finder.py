@@ -10,8 +10,6 @@ from radnet_mm.inference.decoding import InferenceSettings
 from radnet_mm.inference.finder import Finder
 from radnet_mm.inference.tubelet_stream import TubeletStream
 
-# Input pixels of one chunk: enough to fill the device, few enough to stay near its caches.
-_CPU_CHUNK_PIXELS = 8 * 300 * 300
 _GPU_CHUNK_PIXELS = 64 * 300 * 300
 
 
@@ -22,6 +20,8 @@ class TubeletFinder(Finder):
     frame_interval: int
     input_size: tuple[int, ...]
     decoding: InferenceSettings
+    # Input pixels of one chunk: enough to fill the device, few enough to stay near its caches.
+    _cpu_chunk_pixels = 8 * 300 * 300
 
     @property
     def arrays(self) -> Arrays:
@@ -52,6 +52,6 @@ class TubeletFinder(Finder):
 
     @property
     def chunk_frames(self) -> int:
-        pixels = _CPU_CHUNK_PIXELS if self.on_cpu else _GPU_CHUNK_PIXELS
+        pixels = self._cpu_chunk_pixels if self.on_cpu else _GPU_CHUNK_PIXELS
         width, height = self.input_size
         return self.decoding.chunk_frames or min(max(pixels // (width * height), 1), 128)

@@ -28,6 +28,7 @@ def portable_copy(model: Model) -> Model:
             part.__class__ = nn.Conv2d  # type: ignore[assignment]
         elif isinstance(part, DeformConv3x3):
             part.__class__ = _GatheringConv3x3
+            _GatheringConv3x3.split_kernel(part)
         elif isinstance(part, FrozenNetwork):  # A copy reads its files anew.
             part.precision, part.is_portable = 'float32', True
     return plain
@@ -36,18 +37,34 @@ def portable_copy(model: Model) -> Model:
 class _GatheringConv3x3(DeformConv3x3):
     """Gathers rows and multiplies matrices, both of which ONNX Runtime does in int8 too."""
 
+    own: Tensor
+    others: Tensor
+
+    def split_kernel(self: DeformConv3x3) -> None:
+        """The kernel began as the identity. Beside that, int8 would round all it learnt to 0."""
+        others = self.weight.detach().permute(0, 2, 3, 1).clone()
+        diagonal = others[:, 1, 1].diagonal()
+        self.register_buffer('own', diagonal.clone()[:, None, None, None])
+        diagonal.zero_()
+        self.register_buffer('others', others.flatten(1)[:, :, None, None].contiguous())
+
     def forward(self, frames: Tensor, offsets: Tensor, average: int = 1) -> Tensor:
         channels, height, width = map(int, frames.shape[1:])
         cells = frames.permute(0, 2, 3, 1).reshape(-1, channels)
         rows, shares = _corners(offsets, height, width, average)
+
+        def sampled(pieces: list[slice], taps: int) -> Tensor:
+            sums = [shares[:, s].unsqueeze(2) @ F.embedding(rows[:, s], cells) for s in pieces]
+            return (
+                torch.cat(sums, 1).reshape(-1, height, width, taps * channels).permute(0, 3, 1, 2)
+            )
+
         # A few cells at a time, so that what is gathered stays in the cache.
-        step = max(_GATHERED_VALUES // (TAPS * 4 * average * channels), 1) * TAPS
+        step = max(_GATHERED_VALUES // (4 * average * channels), 1)
         pieces = [slice(first, first + step) for first in range(0, height * width * TAPS, step)]
-        samples = torch.cat(
-            [shares[:, some].unsqueeze(2) @ F.embedding(rows[:, some], cells) for some in pieces], 1
-        )
-        samples = samples.reshape(-1, height, width, TAPS * channels).permute(0, 3, 1, 2)
-        return F.conv2d(samples, self.weight.permute(0, 2, 3, 1).reshape(-1, TAPS * channels, 1, 1))
+        middles = sampled([slice(TAPS // 2, None, TAPS)], 1)
+        own = F.conv2d(middles, self.own, groups=channels)
+        return own + F.conv2d(sampled(pieces, TAPS), self.others)
 
 
 def _corners(offsets: Tensor, height: int, width: int, average: int) -> tuple[Tensor, Tensor]:

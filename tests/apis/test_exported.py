@@ -311,6 +311,8 @@ def test_int8_stays_near_float32_and_needs_no_labels(tmp_path):
     small, cost = in_int8(bundle, videos)
     assert not cost.labelled and cost.float32['frame_mAP@0.5'] == 100
     assert cost.int8['frame_mAP@0.5'] < 100
+    kinds = {node.op_type for node in onnx.load_from_string(small.graphs['clip_head']).graph.node}
+    assert 'MatMulInteger' in kinds and 'MatMul' not in kinds
 
     def outputs(graphs):
         levels = Graph(graphs['frame_features'], '')(panning(2, 72, 56, seed=1))

@@ -12,11 +12,10 @@ from onnxruntime import quantization
 from onnxruntime.quantization import QuantType
 
 from radnet_mm.apis.export.calibration import Inputs
+from radnet_mm.apis.export.integer_sampling import sample_in_integers
 
 # Weights of 7 bits, since products of 8 overflow on processors without VNNI.
 _WEIGHTS = {'per_channel': True, 'reduce_range': True}
-# A deformable convolution's cells become int8 before they are gathered and weighted.
-_ALSO_GATHERED_ROWS = {'MatMulConstBOnly': False, 'ForceQuantizeNoInputCheck': True}
 
 
 class _Samples(quantization.CalibrationDataReader):
@@ -47,12 +46,13 @@ def quantized(graph: bytes, samples: Sequence[Inputs]) -> bytes:
                 op_types_to_quantize=sorted({node.op_type for node in chosen}),
                 nodes_to_quantize=[node.name for node in chosen],
                 activation_type=QuantType.QUInt8,
-                extra_options=_ALSO_GATHERED_ROWS,
                 **_WEIGHTS,
             )
         if is_transformer:
             quantization.quantize_dynamic(path, path, ['MatMul'], **_WEIGHTS)
-        return path.read_bytes()
+        model = onnx.load(path)
+    sample_in_integers(model.graph)
+    return model.SerializeToString()
 
 
 def _write_folded(graph: bytes, path: Path) -> None:
@@ -83,8 +83,8 @@ def _convolutional_part(
         elif node.op_type in ('Conv', 'MaxPool'):
             # A transformer's patches and its head need their digits, and cost little.
             chosen += [node] if node.op_type == 'MaxPool' or not is_transformer else []
-        elif node.op_type == 'MatMul' and not is_transformer and makers(node, 'Gather'):
-            chosen += [node, *makers(node, 'Gather')]
+        elif node.op_type == 'Add' and len(makers(node, 'Conv')) == 2 and not is_transformer:
+            chosen.append(node)
     return chosen
 
 

@@ -63,6 +63,8 @@ class ExportedFinder(Finder):
 class ExportedDetector(ExportedFinder, TubeletFinder):
     """A tubelet detector, such as RADNet."""
 
+    _cpu_chunk_pixels = 3 * 300 * 300
+
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         super().__init__(folder, manifest)
         self._features, self._head = self._graph('frame_features'), self._graph('clip_head')
