@@ -31,6 +31,7 @@ _NAMES_THAT_MULTIMODAL_MODELS_IMPORT = (
 _DEFERRED_IMPORTS = {
     'mmaction.datasets.transforms.pose_transforms': ['scipy.stats'],
     'mmdet.datasets.transforms.text_transformers': ['transformers'],
+    'mmdet.evaluation.metrics.crowdhuman_metric': ['scipy.sparse', 'scipy.sparse.csgraph'],
     'mmdet.models.dense_heads.atss_vlfusion_head': ['transformers'],
     'mmdet.models.dense_heads.paa_head': ['sklearn', 'sklearn.mixture'],
     'mmdet.models.language_models.bert': ['transformers'],
@@ -243,9 +244,19 @@ def _give_float32_scores(heads: ModuleType) -> None:
     heads.BaseHead.__call__ = call
 
 
+def _name_scopes_quickly(registry: ModuleType) -> None:
+    """To learn which package makes a registry, MMEngine resolves the path of every module."""
+
+    def infer_scope() -> str:
+        return sys._getframe(2).f_globals.get('__name__', 'mmengine').partition('.')[0]
+
+    registry.Registry.infer_scope = staticmethod(infer_scope)
+
+
 _REPAIRS = {
     'mmaction.models.heads.base': _give_float32_scores,
     'mmaction.utils.dependency': _skip_broken_multimodal_models,
+    'mmengine.registry.registry': _name_scopes_quickly,
 }
 
 

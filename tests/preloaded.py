@@ -6,7 +6,9 @@ from importlib import import_module
 from radnet_mm import upstream
 
 MODULES = (
-    *('radnet_mm.registry', 'radnet_mm.engine.runs', 'radnet_mm.apis', 'radnet_mm.datasets'),
+    *('radnet_mm.registry', 'radnet_mm.engine.runs', 'radnet_mm.datasets'),
+    *('radnet_mm.apis.registered', 'radnet_mm.apis.tube_models', 'radnet_mm.visualization.tubes'),
+    *('matplotlib.pyplot', 'sklearn.linear_model', 'torchvision'),
     *('mmdet.models', 'mmaction.models', 'mmaction.datasets', 'torch._dynamo', 'pytest'),
     'tests.pretrained',
 )

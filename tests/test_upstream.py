@@ -124,6 +124,8 @@ from mmaction.datasets.transforms.pose_transforms import mode
 from mmdet.models.dense_heads.paa_head import skm
 from mmdet.utils.mot_error_visualize import plt
 assert (mode([1, 2, 2]).mode, skm.GaussianMixture(2).n_components, plt.get_fignums()) == (2, 2, [])
+import mmdet.registry
+assert (mmdet.registry.MODELS.scope, mmdet.registry.MODELS.parent.scope) == ('mmdet', 'mmengine')
 assert BertConfig.from_dict({'hidden_size': 24}).hidden_size == 24
 settings = dict(optimizer=dict(type='Adafactor', lr=None))
 optimizer = build_optim_wrapper(torch.nn.Linear(1, 1), settings).optimizer

@@ -83,11 +83,11 @@ def _literal(key: str, text: str) -> Any:
 
 def content_key(source: str) -> str:
     """The hash of a file, a download or an export; else, as for a shipped config, the name."""
-    if Path(source).expanduser().is_dir():
-        from radnet_mm.inference.exported.manifest import NAME, read_manifest
+    from radnet_mm.inference.exported.manifest import NAME, is_exported
 
-        folder = Path(source).expanduser()
-        return repr(read_manifest(folder)) if (folder / NAME).exists() else source
+    if is_exported(source):  # Its manifest has the hashes of its graphs.
+        manifest = Path(source).expanduser() / NAME
+        return file_hash(manifest) if manifest.is_file() and not manifest.is_symlink() else source
 
     from radnet_mm.weights import local_copy
 

@@ -11,9 +11,9 @@ from math import ceil, isqrt
 from typing import Any, Literal
 
 import numpy as np
+import scipy
 import torch
 from numpy.polynomial import polynomial
-from scipy import sparse
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -128,7 +128,7 @@ def _bags(side: _Side, count: int, height: int, width: int, tile: int, to_tiles:
     size = tile + 2
     tiles_across = across.shape[0] // size
     num_tiles = down.shape[0] // size * tiles_across
-    frame = sparse.kron(down, across, format='coo')
+    frame = scipy.sparse.kron(down, across, format='coo')
     tile_y, point_y, tile_x, point_x = np.unravel_index(
         frame.row, (down.shape[0] // size, size, tiles_across, size)
     )
@@ -138,7 +138,7 @@ def _bags(side: _Side, count: int, height: int, width: int, tile: int, to_tiles:
     else:
         where, step = (frame.col, points * count * num_tiles + tiles), num_tiles
     rows = frame.shape[0] if to_tiles else height * width
-    matrix = sparse.csr_array((frame.data, where), shape=(rows, where[1].max() + 1))
+    matrix = scipy.sparse.csr_array((frame.data, where), shape=(rows, where[1].max() + 1))
     frames = np.arange(count)[:, None]
     starts = np.append(matrix.indptr[:-1] + frames * matrix.nnz, count * matrix.nnz)
     return (
@@ -148,7 +148,7 @@ def _bags(side: _Side, count: int, height: int, width: int, tile: int, to_tiles:
     )
 
 
-def _along_axis(side: _Side, length: int, tile: int) -> sparse.coo_array:
+def _along_axis(side: _Side, length: int, tile: int) -> 'scipy.sparse.coo_array':
     """Return the (tiles * points, length) transform of one axis; padding has no columns."""
     block = _matrices(tile)[side]
     tiles, size = ceil(length / tile), tile + 2
@@ -156,7 +156,7 @@ def _along_axis(side: _Side, length: int, tile: int) -> sparse.coo_array:
     for index in range(tiles):
         dense[index, :, index * tile : index * tile + block.shape[1]] = block
     padding = 1 if side == 'input' else 0
-    return sparse.coo_array(dense.reshape(tiles * size, -1)[:, padding : padding + length])
+    return scipy.sparse.coo_array(dense.reshape(tiles * size, -1)[:, padding : padding + length])
 
 
 @cache

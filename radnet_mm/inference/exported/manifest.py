@@ -1,6 +1,7 @@
 """The file that says what an exported folder holds."""
 
 import hashlib
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -45,7 +46,8 @@ class Manifest(_Versioned):
 
 def is_exported(source: object) -> bool:
     """Whether this names a folder, which no checkpoint is."""
-    return isinstance(source, str | Path) and Path(str(source)[:4096]).expanduser().is_dir()
+    # A `Path` would raise on a long URL.
+    return isinstance(source, str | Path) and os.path.isdir(os.path.expanduser(source))  # noqa: PTH111, PTH112
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -76,8 +78,8 @@ def read_graph(folder: Path, manifest: Manifest, name: str) -> bytes:
 
 def _read_inside(folder: Path, name: str, max_bytes: int) -> bytes:
     path = folder / name
-    if path.resolve().parent != folder.resolve():
-        raise InputError(f'{path} leads out of {folder}; an export holds its own files')
+    if path.name != name or path.is_symlink():
+        raise InputError(f'{path} is a link, or leads out of {folder}; an export has plain files')
     if not path.is_file():
         raise InputError(f'{path} is missing; copy the whole folder')
     if path.stat().st_size > max_bytes:

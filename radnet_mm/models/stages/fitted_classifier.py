@@ -9,7 +9,6 @@ import scipy
 import torch
 from mmengine.dist import all_gather_object, get_dist_info
 from mmengine.logging import print_log
-from scipy.special import log_softmax
 from torch import Tensor, nn
 from tqdm import tqdm
 
@@ -142,6 +141,6 @@ def _trust_in(logits: np.ndarray, labels: np.ndarray) -> float:
     """The weight at which (N, classes) logits explain the (N,) labels best."""
 
     def loss(weight: float) -> float:
-        return -log_softmax(weight * logits, 1)[np.arange(len(labels)), labels].mean()
+        return -scipy.special.log_softmax(weight * logits, 1)[np.arange(len(labels)), labels].mean()
 
     return scipy.optimize.minimize_scalar(loss, bounds=(0, _MOST_TEXT_WEIGHT), method='bounded').x
