@@ -173,6 +173,17 @@ def test_movement_is_the_actors_own():
     np.testing.assert_allclose(movement_of(video, Tube(0, 0, boxes)), [-0.3, 0, 0, -0.1], atol=1e-6)
 
 
+def test_someone_who_moves_is_less_likely_to_be_idle(xclip):
+    stage = TextClassifier(['wave'], dict(type='XCLIP', address=str(xclip)), movements=[0] * 4)
+    video, box = FramesInMemory(panning(9), 30), np.array([20.0, 20, 30, 40])
+    clip, steps = stage.encode(video), np.arange(9)[:, None]
+    still, walking, sinking = (
+        stage.logits(clip, movement_of(video, Tube(0, 0, box + steps * step)))
+        for step in ([0, 0, 0, 0], [2, 0, 2, 0], [0, 1, 0, 0])
+    )
+    assert still[0] == walking[0] and max(walking[1], sinking[1]) < still[1] - 1
+
+
 def test_even_a_lone_phrase_leaves_room_for_none(xclip):
     model, video = dict(type='XCLIP', address=str(xclip)), FramesInMemory(panning(9))
     (alone,) = TextClassifier(['wave'], model).probabilities(video)

@@ -3,6 +3,7 @@
 _base_ = 'people_text.py'
 
 _base_.model.room = (0, 0)  # The refiner learns it.
+_base_.model.change_cost = 2.0  # Fitted scores are sharper.
 _base_.model.stages = dict(
     min_presence=0.2,
     refiner=dict(

@@ -4,6 +4,7 @@ _base_ = 'people.py'
 
 model = dict(
     looks_per_second=4.7,  # The classifier takes the other half of the time.
+    change_cost=1.2,
     room=(0.07, 0.02),  # An action reaches beyond the body.
     stages=dict(
         min_presence=0.2,  # A fainter actor cannot reach a score that is shown.

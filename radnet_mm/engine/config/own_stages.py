@@ -11,6 +11,7 @@ from radnet_mm.datasets import clips
 from radnet_mm.engine.config import load_config, reporting_mistakes
 from radnet_mm.errors import InputError
 from radnet_mm.hardware import precision_dtype
+from radnet_mm.inference.people.looking import LookSettings
 from radnet_mm.models.people.watching import watched_parts
 from radnet_mm.models.stages import BoxRefiner, FittedClassifier
 from radnet_mm.registry import MODELS, SCOPE
@@ -27,9 +28,10 @@ STAGES_LINES = (
 )
 
 # The work of each part, as the billions of operations that take as long in one matrix product.
-_CLIP, _LOOK_A_MEGAPIXEL, _CROP, _HEAD_STEP = 170, 450, 7, 10
+_CLIP, _LOOK_A_MEGAPIXEL, _CROP, _HEAD_STEP = 105, 315, 6, 4
 # A guess, since nobody has been looked for yet: the people found for each that is labelled.
 _PEOPLE_A_TUBE = 1.4
+_CLOSE_UPS_A_LOOK = 1.2  # Where labelled people are small.
 
 
 def stages_base(base: str | None, videos: Sequence[VideoTubes]) -> str | None:
@@ -61,23 +63,31 @@ def fitting_minutes(base: str, videos: Sequence[VideoTubes]) -> float:
             for index, start, end in watched:
                 video, frames = videos[index], end - start
                 looks = 1 + frames * finder.looks_per_second / (video.fps or ASSUMED_FPS)
-                pixels = (video.width or 0) * (video.height or 0) * finder.look.max_zoom**2
-                work += _LOOK_A_MEGAPIXEL * looks * min(pixels, finder.look.pixels) / 1e6
+                work += _LOOK_A_MEGAPIXEL * looks * _pixels_a_look(finder.look, video) / 1e6
                 people = _PEOPLE_A_TUBE * max(_people_at_once(video), 1)
                 clip_count = max(2 * frames / stage.max_frames - 1, 1)
                 work += people * (_CLIP * clip_count + _CROP * frames / 4)
     return work / _billions_a_second() / 60
 
 
+def _pixels_a_look(look: LookSettings, video: VideoTubes) -> float:
+    area = (video.width or 1) * (video.height or 1)
+    pixels = min(area * look.max_zoom**2, look.pixels)
+    small = look.small_height * math.sqrt(area / pixels)
+    has_small = any((tube.boxes[:, 3] - tube.boxes[:, 1]).mean() < small for tube in video.everyone)
+    close_up = min(math.prod(look.close_up_size), 1.5 * pixels)
+    return pixels + has_small * min(look.close_ups, _CLOSE_UPS_A_LOOK) * close_up
+
+
 def _people_at_once(video: VideoTubes) -> float:
-    return sum(len(tube.boxes) for tube in video.tubes) / max(video.num_frames, 1)
+    return sum(len(tube.boxes) for tube in video.everyone) / max(video.num_frames, 1)
 
 
 def _billions_a_second() -> float:
     dtype = precision_dtype('auto', torch.device('cpu'))
     first, second = torch.ones(400, 768, dtype=dtype), torch.ones(3072, 768, dtype=dtype)
     seconds = []
-    for _ in range(8):
+    for _ in range(40):
         began = time.perf_counter()
         torch.nn.functional.linear(first, second)
         seconds.append(time.perf_counter() - began)

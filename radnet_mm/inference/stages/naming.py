@@ -15,6 +15,9 @@ from radnet_mm.video import VideoSource
 from radnet_mm.video.timing import ASSUMED_FPS
 
 _NONE_BONUS = 0.5
+# Someone who travels, rises or sinks is less likely to be idle.
+_MOVING_PENALTY = 2.0
+_USUAL_TRAVEL = 0.3
 
 
 class SeenClip(NamedTuple):
@@ -65,7 +68,9 @@ class Naming(StageLogic):
         """(classes + 1,) of one clip and its actor's `movement_of`, with "none" last."""
         logits = clip.logits if movement is None else clip.logits + self.affinities @ movement
         named, unnamed = logits[: self.num_classes], logits[self.num_classes :]
-        return np.append(named, np.logaddexp.reduce(unnamed) + _NONE_BONUS).astype(np.float32)
+        moving = 0 if movement is None else max(movement[0] + _USUAL_TRAVEL, abs(movement[2]))
+        idle = np.logaddexp.reduce(unnamed) + _NONE_BONUS - _MOVING_PENALTY * moving
+        return np.append(named, idle).astype(np.float32)
 
 
 def movement_of(video: VideoSource, tube: Tube) -> np.ndarray:
@@ -78,4 +83,4 @@ def movement_of(video: VideoSource, tube: Tube) -> np.ndarray:
     travel, rise, stretch, hurry = np.tanh(
         [2 * abs(across), -3 * down, 3 * taller, abs(across) / 1.5]
     )
-    return np.array([travel - 0.3, rise, (rise + stretch) / 2, hurry - 0.1])
+    return np.array([travel - _USUAL_TRAVEL, rise, (rise + stretch) / 2, hurry - 0.1])
