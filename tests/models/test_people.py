@@ -24,6 +24,7 @@ from radnet_mm.structures import CameraPath, Tube, VideoTubes
 from radnet_mm.video.in_memory import FramesInMemory
 from tests.footage import panning, texture
 from tests.models.test_stages import PIPELINE, PIXELS
+from tests.models.tiny import needs_gpu
 from tests.pretrained import BrightDetector, acted, save_processor
 
 NAMES = dict(id2label={0: 'cat', 1: 'Person'}, label2id={'cat': 0, 'Person': 1})
@@ -53,8 +54,7 @@ def rt_detr():
     return config, 'RTDetrImageProcessor'
 
 
-@pytest.mark.parametrize('kind', [detr, fusable_detr, rt_detr])
-def test_a_detector_agrees_with_its_library(kind, tmp_path):
+def saved_detector(kind, folder):
     config, processor = kind()
     model = transformers.AutoModelForObjectDetection.from_config(config).eval()
     for name, tensor in model.state_dict().items():
@@ -62,9 +62,14 @@ def test_a_detector_agrees_with_its_library(kind, tmp_path):
             tensor.uniform_(0.5, 1)
         elif 'class' in name and name.endswith('bias'):
             tensor.zero_()[1] = 1.5
-    model.save_pretrained(tmp_path)
-    save_processor(tmp_path, processor)
-    image = texture(96, 64)
+    model.save_pretrained(folder)
+    save_processor(folder, processor)
+    return model
+
+
+@pytest.mark.parametrize('kind', [detr, fusable_detr, rt_detr])
+def test_a_detector_agrees_with_its_library(kind, tmp_path):
+    model, image = saved_detector(kind, tmp_path), texture(96, 64)
     stock = transformers.AutoImageProcessor.from_pretrained(tmp_path)
     with torch.no_grad():
         outputs = model(**stock(image, do_resize=False, return_tensors='pt'))
@@ -80,6 +85,27 @@ def test_a_detector_agrees_with_its_library(kind, tmp_path):
     np.testing.assert_allclose(rounded[:, 4].mean(), scores.mean(), atol=0.05)
     with pytest.raises(InputError, match=r"no class 'dog'.*'cat', 'Person'"):
         TransformersDetector(str(tmp_path), 'dog')([image])
+
+
+@needs_gpu
+@pytest.mark.parametrize('kind', [detr, fusable_detr, rt_detr])
+def test_a_gpu_finds_the_same_people_in_images_of_recurring_sizes(kind, tmp_path):
+    saved_detector(kind, tmp_path)
+    on_cpu, on_gpu = (TransformersDetector(str(tmp_path), precision='float32') for _ in range(2))
+    on_gpu.cuda()
+    for number in range(10):
+        images = [np.roll(texture(96, 64 + 32 * (number % 2)), 9 * number, 1)]
+        (wanted,), (found,) = on_cpu(images), on_gpu(images)
+        np.testing.assert_allclose(np.sort(found, 0), np.sort(wanted, 0), atol=0.02)
+
+
+@needs_gpu
+def test_a_gpu_keeps_earlier_features_when_it_replays_xclip(xclip):
+    clips = np.random.default_rng(0).integers(0, 255, (6, 1, 4, 32, 32, 3), np.uint8)
+    on_cpu, on_gpu = XCLIP(str(xclip), 'float32'), XCLIP(str(xclip), 'float32').cuda()
+    found = [on_gpu(each) for each in clips]
+    wanted = [on_cpu(each) for each in clips]
+    torch.testing.assert_close(found, wanted, atol=1e-4, rtol=1e-3, check_device=False)
 
 
 def test_an_mmdetection_model_gets_bgr_and_gives_its_people(tmp_path):

@@ -20,7 +20,6 @@ class PeopleFollower(Finder):
     """A `PersonFinder` at test time. `detector` turns images into their people, or is None."""
 
     span = 1
-    chunk_frames = 1
 
     detector: Any
     looks_per_second: float
@@ -36,6 +35,11 @@ class PeopleFollower(Finder):
         return {
             key: hint for key, hint in get_annotations(PeopleFollower).items() if hint is not Any
         }
+
+    @property
+    def chunk_frames(self) -> int:
+        """These are whole frames, so few. Beside a GPU, the next are decoded during a look."""
+        return 1 if self.on_cpu else 8
 
     @property
     def classifier(self) -> Any:

@@ -1,6 +1,6 @@
 """A pretrained network that is read from its own files, and is in no state dict."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from radnet_mm.errors import InputError, one_of, some_names
 from radnet_mm.frozen import Pin, fetch
 from radnet_mm.hardware import PRECISIONS, precision_dtype
 from radnet_mm.models.scratch import Scratch
+from radnet_mm.ops.cuda.replay import Network, Replays
 
 
 class FrozenNetwork(nn.Module):
@@ -35,6 +36,7 @@ class FrozenNetwork(nn.Module):
         self.register_buffer('_place', torch.empty(0), persistent=False)
         self.pin: Pin | None = None
         self._loaded: dict[torch.device, Any] = Scratch()
+        self._replays: dict[torch.device, Replays] = Scratch()
 
     def load(self, path: Path) -> Any:
         """Return the network in these files, on `device` and ready to run."""
@@ -61,6 +63,7 @@ class FrozenNetwork(nn.Module):
     def network(self) -> Any:
         if not self.is_loaded:
             self._loaded.clear()
+            self._replays.clear()
             with self.running(), torch.random.fork_rng(devices=[]):
                 path = self.pin.locate() if self.pin else fetch(self.address)[0]
                 self._loaded[self.device] = self.load(path)
@@ -70,6 +73,11 @@ class FrozenNetwork(nn.Module):
     def running(self) -> Iterator[None]:
         with torch.no_grad(), torch.autocast(self.device.type, enabled=False):
             yield
+
+    def replayed(self, work: Network, inputs: Tensor) -> Sequence[Tensor]:
+        """Do this network's `work`, always the same. On a GPU it becomes a CUDA graph."""
+        with self.running():
+            return self._replays.setdefault(self.device, Replays())(work, inputs)
 
     def from_pretrained(self, kind: Any, folder: Path) -> Any:
         """A model of `transformers`, with all its weights, and with no code from its folder."""

@@ -56,20 +56,20 @@ class XCLIP(FrozenNetwork):
 
     def forward(self, clips: np.ndarray | Tensor) -> ClipFeatures:
         """Encode (B, T, H, W, 3) RGB clips of `clip_shape`."""
+        pixels = clips if isinstance(clips, Tensor) else torch.from_numpy(clips)
+        return ClipFeatures(*self.replayed(self._encode, pixels.to(self.device)))
+
+    def _encode(self, clips: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         model, _, colours = self.network
-        with self.running():
-            pixels = clips if isinstance(clips, Tensor) else torch.from_numpy(clips)
-            pixels = pixels.to(self.device).flatten(0, 1)
-            mean, deviation = colours.repeat(1, pixels.shape[2])
-            pixels = ((pixels.flatten(2) - mean) / deviation).to(self.dtype).view(pixels.shape)
-            seen = model.vision_model(pixel_values=pixels.permute(0, 3, 1, 2))
-            frames = seen.pooler_output.float().unflatten(0, clips.shape[:2])
-            video = model.mit(model.visual_projection(frames), return_dict=True).pooler_output
-            patches = model.prompts_visual_layernorm(seen.last_hidden_state[:, 1:].float())
-            patches = (
-                patches.unflatten(0, clips.shape[:2]).mean(1) @ model.prompts_visual_projection
-            )
-        return ClipFeatures(frames, normalize(video, dim=1), patches)
+        pixels = clips.flatten(0, 1)
+        mean, deviation = colours.repeat(1, pixels.shape[2])
+        pixels = ((pixels.flatten(2) - mean) / deviation).to(self.dtype).view(pixels.shape)
+        seen = model.vision_model(pixel_values=pixels.permute(0, 3, 1, 2))
+        frames = seen.pooler_output.float().unflatten(0, clips.shape[:2])
+        video = model.mit(model.visual_projection(frames), return_dict=True).pooler_output
+        patches = model.prompts_visual_layernorm(seen.last_hidden_state[:, 1:].float())
+        patches = patches.unflatten(0, clips.shape[:2]).mean(1) @ model.prompts_visual_projection
+        return frames, normalize(video, dim=1), patches
 
     def encode_phrases(self, phrases: Sequence[str]) -> Tensor:
         """Return their (N, D) embeddings."""

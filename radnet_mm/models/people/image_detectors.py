@@ -4,6 +4,7 @@ import copy
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ class TransformersDetector(FrozenNetwork):
         super().__init__(address, precision)
         self.label = label
 
-    def load(self, path: Path) -> tuple[Any, Any, int]:
+    def load(self, path: Path) -> tuple[Any, Any, int, torch.Tensor]:
         from transformers import AutoImageProcessor, AutoModelForObjectDetection
 
         model = self.from_pretrained(AutoModelForObjectDetection, path)
@@ -53,24 +54,26 @@ class TransformersDetector(FrozenNetwork):
             if is_heavy and not _NEEDS_ALL_DIGITS.search(name):
                 compute_in(layer, self.dtype)
         detach_from_file(model)
-        return model, processor, index
+        colours = [processor.image_mean, processor.image_std] if processor.do_normalize else []
+        return model, processor, index, torch.tensor(colours, device=self.device)
 
     def forward(self, images: Sequence[np.ndarray]) -> list[np.ndarray]:
         """For (H, W, 3) RGB images of one size, each one's (N, 5) x1, y1, x2, y2, score."""
         found = self.candidates(torch.from_numpy(np.stack(images)).to(self.device))
-        return [rows[rows[:, 4] > 0].cpu().numpy() for rows in found]
+        return [rows[rows[:, 4] > 0].numpy() for rows in found]
 
     def candidates(self, images: torch.Tensor) -> list[torch.Tensor]:
         """The same for (B, H, W, 3), with a row for every query. All but people score 0."""
-        model, processor, index = self.network
+        model, processor, index, _ = self.network
         height, width = images.shape[1:3]
-        pixels = images.float() * (processor.rescale_factor if processor.do_rescale else 1)
-        if processor.do_normalize:
-            lines = pixels.flatten(2)
-            lines = lines - lines.new_tensor(processor.image_mean).repeat(width)
-            pixels = (lines / lines.new_tensor(processor.image_std).repeat(width)).view_as(pixels)
         with self.running():
-            outputs = model(pixel_values=pixels.permute(0, 3, 1, 2))
+            # Others may wait for the host, which a graph cannot.
+            is_detr = model.config.model_type == 'detr'
+            logits, boxes = (
+                self.replayed(self._queries, images) if is_detr else self._queries(images)
+            )
+        # The rest is many small steps, which a CPU takes sooner.
+        outputs = SimpleNamespace(logits=logits.cpu(), pred_boxes=boxes.cpu())
         # A softmax was trained to mind false alarms this much less, which raises the odds.
         has_softmax = outputs.logits.shape[2] > model.config.num_labels
         weight = getattr(model.config, 'eos_coefficient', 1) if has_softmax else 1
@@ -81,6 +84,15 @@ class TransformersDetector(FrozenNetwork):
             x1, y1, x2, y2 = each['boxes'].unbind(1)
             found.append(torch.stack([x1 * width, y1 * height, x2 * width, y2 * height, scores], 1))
         return found
+
+    def _queries(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        model, processor, _, colours = self.network
+        pixels = images.float() * (processor.rescale_factor if processor.do_rescale else 1)
+        if processor.do_normalize:
+            mean, deviation = colours.repeat(1, images.shape[2])
+            pixels = ((pixels.flatten(2) - mean) / deviation).view_as(pixels)
+        outputs = model(pixel_values=pixels.permute(0, 3, 1, 2))
+        return outputs.logits, outputs.pred_boxes
 
 
 @MODELS.register_module()

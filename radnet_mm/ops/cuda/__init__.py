@@ -1,4 +1,4 @@
-"""Triton kernels, imported only when a CUDA tensor arrives."""
+"""What only a GPU runs. The Triton kernels are imported when a CUDA tensor arrives."""
 
 import warnings
 from functools import cache
