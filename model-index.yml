@@ -361,7 +361,17 @@ Models:
     In Collection: RADNet
     Config: configs/people/people_text_jhmdb.py
     Weights: [""]
-    Metadata: {Training Data: None}
+    Metadata:
+      Training Data: None
+      Pretrained: COCO, CLIP's data, Kinetics-400
+      Command: mim test radnet_mm people_text_jhmdb.py
+    Results:
+      - Task: Spatio-Temporal Action Detection
+        Dataset: JHMDB
+        Metrics:
+          frame_mAP@0.5: 59.9
+          video_mAP@0.2: 60.7
+          video_mAP@0.5:0.95: 34.5
   - Name: people_text_ucf24
     In Collection: RADNet
     Config: configs/people/people_text_ucf24.py
