@@ -1,5 +1,5 @@
 # Every target makes .venv if there is none. The install is editable, so mim runs this checkout.
-PYTHON ?= python3
+PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
 BIN := $(CURDIR)/.venv/bin
 INSTALLED := .venv/.installed
 export PATH := $(BIN):$(PATH)
