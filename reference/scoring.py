@@ -18,7 +18,8 @@ def tube_iou(first, second, pad):
         return 0.0
     spanned = max(first.end, second.end) - 1 - min(first.start, second.start) + pad
     boxes = [tube.boxes[start - tube.start : end - tube.start] for tube in (first, second)]
-    return sum(iou(*boxes, pad).tolist()) / (end - start) * (shared / spanned)
+    # One by one, since `sum` rounds differently from one Python to the next, which decides ties.
+    return float(iou(*boxes, pad).cumsum()[-1]) / (end - start) * (shared / spanned)
 
 
 def score(annotations, results, protocol='act', annotated_frames_only=False):

@@ -27,8 +27,8 @@ def encode(path, frames, codec='libx264', options=None, pix_fmt='yuv420p', ticks
     """Encode with PyAV alone; `ticks` are timestamps in 25ths of a second."""
     with av.open(str(path), 'w') as container:
         stream = container.add_stream(codec, rate=25, options=options or {})
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = pix_fmt
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
+        stream.codec_context.pix_fmt = pix_fmt
         if turn:
             stream.set_display_rotation(turn)
         for number, image in enumerate(frames):

@@ -47,6 +47,7 @@ def test_a_cut_download_is_reported_and_then_repeated(tmp_path):
             HF_ENDPOINT=f'http://127.0.0.1:{server.server_port}',
             HF_HOME=str(tmp_path),
             HF_HUB_CACHE=str(tmp_path / 'hub'),
+            HF_HUB_ETAG_TIMEOUT='10',
             HF_HUB_OFFLINE='0',
             TORCH_HOME=str(tmp_path),
         )

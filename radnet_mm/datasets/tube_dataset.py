@@ -208,7 +208,7 @@ class TubeDataset(BaseActionDataset):
         interval = clips.own_interval(truth, self.frame_interval, fps)
         frames = clips.clip_frames(start, self.clip_len, interval, truth.num_frames)
         boxes, labels = clips.tubelets_at(truth.everyone, frames)
-        zoom = np.divide((source.width, source.height), (truth.width, truth.height))
+        zoom = (source.width, source.height) / np.array([truth.width, truth.height])
         return info | {
             'frame_inds': frames,
             'frame_step': clips.own_interval(truth, 1, fps),

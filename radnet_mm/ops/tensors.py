@@ -62,6 +62,7 @@ class Tensors(Arrays):
             from radnet_mm.ops.cuda.nms import greedy_nms_batch
 
             return greedy_nms_batch(boxes, order, groups, counts, iou, max_keep)
-        on_host: list = [each.cpu().numpy() for each in (boxes, order, groups, counts)]
-        keep, kept_counts = super().greedy_nms(*[*on_host, iou, max_keep])
+        on_host = [each.cpu().numpy() for each in (boxes, order, groups, counts)]
+        arguments: list = [*on_host, iou, max_keep]
+        keep, kept_counts = super().greedy_nms(*arguments)
         return self.put(keep), self.put(kept_counts)

@@ -14,6 +14,7 @@ from av.video.reformatter import VideoReformatter
 
 from radnet_mm.errors import InputError
 from radnet_mm.video.locate import open_video
+from radnet_mm.video.opening import open_container
 from radnet_mm.video.packets import is_raw
 from radnet_mm.video.picture import Display
 from radnet_mm.video.source import VideoSource
@@ -94,7 +95,7 @@ def _connect(name: str) -> Iterator[TimedFrame]:
     timeout = None if Path(name).is_fifo() else _SILENT_SECONDS
     try:
         # Frames that are read ahead to guess a rate would all seem to arrive at once.
-        container = av.open(name, 'r', options={'fpsprobesize': '0'}, timeout=timeout)
+        container = open_container(name, options={'fpsprobesize': '0'}, timeout=timeout)
     except av.FFmpegError as error:
         raise InputError(f'{failure} ({error.strerror})') from error
     return _streamed(container, name)

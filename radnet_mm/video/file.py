@@ -15,6 +15,7 @@ from av.video.reformatter import VideoReformatter
 from av.video.stream import VideoStream
 
 from radnet_mm.errors import InputError
+from radnet_mm.video.opening import open_container
 from radnet_mm.video.packets import (
     Keyframe,
     PacketIndex,
@@ -43,7 +44,8 @@ class VideoFile(VideoSource):
             first = next(decode_numbered(stream, enumerate(whole_packets(container, stream))), None)
             if first is None:
                 raise InputError(f'{path}: has no frame that can be decoded')
-            aspect = stream.sample_aspect_ratio or Fraction(1)
+            ratio = stream.sample_aspect_ratio or 1
+            aspect = Fraction(ratio.numerator, ratio.denominator)
             self._is_h264 = stream.codec_context.name == 'h264'
             self._opens_quickly = self._is_h264 and container.format.name.startswith('mov')
         self._interlaced = first.interlaced_frame
@@ -113,7 +115,7 @@ class VideoFile(VideoSource):
         try:
             # An absolute path, because FFmpeg takes a name such as `a:b.mp4` for a protocol.
             path = str(self.path.absolute())
-            with av.open(path, 'r', options=options, metadata_errors='ignore') as container:
+            with open_container(path, options=options) as container:
                 stream = container.streams.best('video')
                 if not isinstance(stream, VideoStream) or stream.codec_context is None:
                     raise InputError(f'{self.path}: has no video stream that can be decoded')

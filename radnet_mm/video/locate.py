@@ -15,6 +15,7 @@ from natsort import natsorted, ns
 from radnet_mm.errors import InputError
 from radnet_mm.video.file import VideoFile
 from radnet_mm.video.folder import FrameFolder, is_image
+from radnet_mm.video.opening import open_container
 from radnet_mm.video.source import VideoSource
 
 #: Files named so are videos even if they cannot be opened. FFmpeg is asked about any other.
@@ -51,10 +52,10 @@ def _is_video(file: os.DirEntry[str]) -> bool:
         return False
     try:
         path, options = str(Path(file).absolute()), {'formatprobesize': str(_PROBED_BYTES)}
-        with av.open(path, 'r', options=options, metadata_errors='ignore') as container:
+        with open_container(path, options=options) as container:
             return not container.format.name.endswith(_NOT_VIDEO_FORMATS) and any(
                 stream.codec_context
-                and stream.width
+                and stream.codec_context.width
                 and Disposition.attached_pic not in stream.disposition
                 for stream in container.streams.video
             )

@@ -14,6 +14,7 @@ import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
+from radnet_mm.video.opening import open_container
 from radnet_mm.video.timing import Timing, timing_of
 
 # Codecs in which a packet is exactly one frame. Others hide or split frames.
@@ -172,7 +173,7 @@ def _lasts_as_promised(
     least = promised - _DURATION_SLACK_SECONDS - 2 / (timing.fps or 1)
     if end * stream.time_base >= least:
         return True
-    with av.open(container.name, 'r', metadata_errors='ignore') as again:  # Sound may go on.
+    with open_container(container.name) as again:  # Sound may go on.
         return any(p.size and _end_of(p) * p.time_base >= least for p in again.demux())
 
 

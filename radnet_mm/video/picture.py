@@ -5,6 +5,7 @@ from threading import Lock
 from typing import Any
 
 import av
+import av.filter
 import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter

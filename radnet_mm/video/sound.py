@@ -8,12 +8,16 @@ from pathlib import Path
 from typing import cast
 
 import av
+import av.filter
 from av.container import InputContainer, OutputContainer
 
 from radnet_mm.video.file import VideoFile
+from radnet_mm.video.opening import open_container
 from radnet_mm.video.source import VideoSource
 
 _RATE = 48_000
+# FFmpeg 9.1's default coder can loop for ever on a tone after silence.
+AAC_OPTIONS: dict = {'aac_coder': 'twoloop'}
 # How much longer or shorter than its file a video may last, and still fit the sound.
 _MAX_DRIFT_SECONDS = 0.1
 _SEEK_MARGIN_SECONDS = 1
@@ -37,9 +41,10 @@ def sound_writer(
     container: OutputContainer, source: Path, start: float = 0.0
 ) -> Iterator[Callable[[float], None]]:
     """Add a stream of AAC, and yield a function that writes `source`'s sound up to a time."""
-    stream = container.add_stream('aac', rate=_RATE, layout='stereo')
-    written = 0.0
-    with closing(_frames(source, stream.format.name, start)) as frames:
+    stream = container.add_stream('aac', _RATE, AAC_OPTIONS, layout='stereo')
+    written, samples = 0.0, stream.codec_context.format
+    assert samples
+    with closing(_frames(source, samples.name, start)) as frames:
 
         def write_until(seconds: float) -> None:
             nonlocal written
@@ -52,7 +57,7 @@ def sound_writer(
 
 
 def _opened(path: Path) -> InputContainer:
-    return av.open(str(path.absolute()), 'r', metadata_errors='ignore')
+    return open_container(str(path.absolute()))
 
 
 def _frames(path: Path, sample_format: str, start: float) -> Generator[av.AudioFrame, None, None]:

@@ -57,7 +57,7 @@ def video_writer(
     ):
         options = {'crf': str(crf), 'preset': preset, 'g': str(keyframe_interval)}
         stream = container.add_stream('libx264', rate=rate, options=options)
-        stream.pix_fmt = 'yuv420p'
+        stream.codec_context.pix_fmt = 'yuv420p'
         stream.codec_context.colorspace = _BT601_TAG
         stream.codec_context.color_range = ColorRange.MPEG
         stream.codec_context.sample_aspect_ratio = pixel_aspect
@@ -74,10 +74,10 @@ def video_writer(
             if height % 2 or width % 2:
                 image = np.pad(image, ((0, height % 2), (0, width % 2), (0, 0)), mode='edge')
             if count == 0:
-                stream.height, stream.width = image.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = image.shape[:2]
                 if seconds is not None:
                     stream.codec_context.time_base = Fraction(1, _TICKS_A_SECOND)
-            elif image.shape[:2] != (stream.height, stream.width):
+            elif image.shape[:2] != (stream.codec_context.height, stream.codec_context.width):
                 raise InputError(f'{path}: frame {count} is not the size of the first frame')
             frame = converter.reformat(
                 av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format='rgb24'),

@@ -149,7 +149,8 @@ def test_ctrl_c_keeps_the_tube_under_way(bright_checkpoint, monkeypatch, tmp_pat
         return features(model, frames)
 
     monkeypatch.setattr(BrightBoxDetector, 'frame_features', interrupted)
-    before = signal.getsignal(signal.SIGINT)
+    before = signal.default_int_handler
+    signal.signal(signal.SIGINT, before)  # A job in the background starts out ignoring it.
     arguments = ['--camera', tmp_path / 'long.mp4', '--checkpoint', bright_checkpoint]
     outputs = ['--out', tmp_path / 'found.json', '--render', tmp_path / 'drawn', '--every-frame']
     assert main(['detect', *map(str, arguments + outputs)]) == 0

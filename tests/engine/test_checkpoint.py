@@ -67,7 +67,11 @@ def test_only_safe_registered_types_are_built(tmp_path, part):
 
 @pytest.mark.parametrize(
     ('text', 'message'),
-    [('{"version": 3}', 'newer radnet_mm'), ('[' * 10**5, 'recursion'), ('{}', 'version')],
+    [
+        ('{"version": 3}', 'newer radnet_mm'),
+        ('[' * 10**5, 'decoding a JSON array'),
+        ('{}', 'version'),
+    ],
     ids=['newer', 'deep', 'empty'],
 )
 def test_a_bad_description_is_refused(text, message):

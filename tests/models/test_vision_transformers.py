@@ -138,7 +138,7 @@ def test_without_a_file_its_weights_are_seeded_and_tell_inputs_apart(case):
     assert torch.equal(*outputs) and (outputs[0][0] - outputs[0][1]).abs().mean() > 1e-3
 
 
-def test_xclip_refuses_clips_of_another_length(xclip):
+def test_xclip_refuses_clips_of_more_frames(xclip):
     build, _, clips, _ = xclip
     with pytest.raises(InputError, match='pipeline gives'):
-        build()(clips[:, :, :1])
+        build()(torch.cat([clips, clips], 2))

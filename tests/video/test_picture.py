@@ -15,8 +15,9 @@ from tests.footage import panning
 
 def store(path, frame, prepare, codec='libx264'):
     with av.open(str(path), 'w') as container:
-        stream = container.add_stream(codec, rate=25, options={'qp': '0'})
-        stream.width, stream.height, stream.pix_fmt = frame.width, frame.height, frame.format.name
+        stream = container.add_stream(codec, rate=25, options={} if codec == 'png' else {'qp': '0'})
+        coder = stream.codec_context
+        coder.width, coder.height, coder.pix_fmt = frame.width, frame.height, frame.format.name
         prepare(stream)
         container.mux(stream.encode(frame) + stream.encode(None))
     return open_video(path)

@@ -226,3 +226,11 @@ def test_cache_is_filled_by_a_worker_and_serves_the_same_frames(tmp_path):
     for video, frames in zip(videos, expected):
         video.path.unlink()
         np.testing.assert_array_equal(video.read([19, 0, 16]), frames)
+
+
+def test_a_video_with_a_tag_that_is_not_utf8_opens(tmp_path):
+    path = tmp_path / 'v.mp4'
+    encode(path, np.zeros((3, 32, 32, 3), np.uint8))
+    assert b'VideoHandler' in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b'VideoHandler', b'Vid\xe9oHandler'))
+    assert len(list(open_video(path).frames())) == 3

@@ -10,6 +10,7 @@ from radnet_mm.formats import write_tube_file
 from radnet_mm.structures import IGNORED
 from radnet_mm.video import open_video
 from radnet_mm.video.part import VideoPart
+from radnet_mm.video.sound import AAC_OPTIONS
 from radnet_mm.video.writer import writer_like
 from radnet_mm.visualization.tubes import IGNORED_COLOR, class_color, render_video
 from tests.tube_samples import one_video, still
@@ -22,7 +23,8 @@ def write_clip(path, codec='aac', picture_start=0, sound_start=0):
     """Two seconds of black, with a tone from 1.0 to 1.2 seconds after the first picture."""
     with av.open(str(path), 'w') as container:
         pictures = container.add_stream('libx264', rate=10, width=240, height=120)
-        sound = container.add_stream(codec, rate=RATE, layout='mono')
+        options = AAC_OPTIONS if codec == 'aac' else {}
+        sound = container.add_stream(codec, RATE, options, layout='mono')
         for number in range(20):
             frame = av.VideoFrame.from_ndarray(np.zeros((120, 240, 3), np.uint8), format='rgb24')
             frame.pts = round(10 * picture_start) + number

@@ -55,7 +55,7 @@ def _flow_around(video: VideoSource, tube: Tube) -> np.ndarray:
     meter.setFinestScale(0)
     meter.setVariationalRefinementIterations(0)
     pairs = zip(crops[: len(frames)], crops[len(frames) :], strict=True)
-    flow = np.stack([meter.calc(*pair, None) for pair in pairs])  # type: ignore[call-overload]
+    flow = np.stack([meter.calc(*pair, None) for pair in pairs])
     sides = windows[:, 2:] - windows[:, :2]
     lengths = sides / _CROP_SIZE / (sides / WINDOW).max(1, keepdims=True)
     return flow * (lengths * fps / max(gap, 1))[:, None, None].astype(np.float32)

@@ -67,4 +67,4 @@ def fit_best(
             fit_linear(layer, [block[seen] for block in blocks], weights, labels[seen], penalty)
             chances = layer(features[held]).float().log_softmax(1).cpu().numpy()
             losses[index] -= chances[np.arange(held.sum()), labels[held]].sum()
-    fit_linear(layer, blocks, choices[losses.argmin()], labels, penalty)
+    fit_linear(layer, blocks, choices[int(losses.argmin())], labels, penalty)
