@@ -200,3 +200,13 @@ def test_color_jitter_turns_the_hue_both_ways():
     third = 60.5 / 255
     assert ColorJitter.adjust_hue(red, third).tolist() == [[[0, 255, 0]]]
     assert ColorJitter.adjust_hue(red, -third).tolist() == [[[0, 0, 255]]]
+
+
+def test_a_command_that_imported_triton_ends_quietly():
+    pytest.importorskip('triton')
+    code = (
+        'from radnet_mm.commands._runs import importing_stack\n'
+        'with importing_stack(): import triton'
+    )
+    done = subprocess.run([sys.executable, '-c', code], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, '')

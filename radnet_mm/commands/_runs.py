@@ -1,8 +1,10 @@
 """What `train` and `test` share."""
 
 import argparse
+import atexit
 import gc
 import os
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -73,3 +75,10 @@ def importing_stack() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+        atexit.register(_let_triton_end)
+
+
+def _let_triton_end() -> None:
+    """It would list its frozen objects as leaks. Otherwise, leaving them speeds the exit."""
+    if 'triton' in sys.modules:
+        gc.unfreeze()
