@@ -14,13 +14,12 @@ test: lint
 # The oldest supported stack, with a compiled mmcv, from conda-forge. It needs micromamba.
 CLASSIC ?= $(CURDIR)/.venv-classic
 test-classic: $(CLASSIC)/.installed
-	$(CLASSIC)/bin/python -m pip install --quiet --no-deps .
 	PATH="$(CLASSIC)/bin:$$PATH" $(PYTEST)
 
-$(CLASSIC)/.installed: pyproject.toml
+$(CLASSIC)/.installed: pyproject.toml setup.py
 	test -x $(CLASSIC)/bin/python || micromamba create --yes --prefix $(CLASSIC) \
 		--override-channels --channel conda-forge python=3.10 mmcv=2.1.0 torchvision pip
-	$(CLASSIC)/bin/python tools/install '.[dev]'
+	$(CLASSIC)/bin/python tools/install --editable '.[dev]'
 	$(CLASSIC)/bin/python -c 'import mmcv._ext, numpy, torch; print(torch.__version__, numpy.__version__)'
 	touch $@
 

@@ -62,6 +62,8 @@ def saved_detector(kind, folder):
             tensor.uniform_(0.5, 1)
         elif 'class' in name and name.endswith('bias'):
             tensor.zero_()[1] = 1.5
+        elif 'class' in name:
+            tensor.mul_(0.1)  # So that people win with every release's random weights.
     model.save_pretrained(folder)
     save_processor(folder, processor)
     return model

@@ -157,7 +157,7 @@ def test_a_recognisers_own_head_is_read_in_the_detectors_order():
 def test_the_refiner_moves_poor_boxes_onto_their_actor(zoom):
     corners = np.random.default_rng(0).integers((5, 5), (120, 30), (12, 2))
     films = [film(still(RED, (x, y, x + 20 + x % 9, y + 30))) for x, y in corners]
-    refiner = BoxRefiner(dict(type='Pixels'), crop_size=(12, 12), steps=150)
+    refiner = BoxRefiner(dict(type='Pixels'), crop_size=(12, 12), steps=300)
     refiner.fit(films)
 
     frames = film(still(RED, (0, 20, 30, 50)))[0].read(range(12)).repeat(zoom, 1).repeat(zoom, 2)
