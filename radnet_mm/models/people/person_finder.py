@@ -73,9 +73,7 @@ class PersonFinder(PeopleFollower, TubeFinder):
 
     def init_weights(self) -> None:
         self.load_networks()
-        for stage in self.stages.values():
-            if hasattr(stage, 'init_weights'):
-                stage.init_weights()
+        self.stages.init_weights()
 
     def load_networks(self, detector: bool = True) -> None:
         """Read the frozen networks now, so that one message names all that are missing."""

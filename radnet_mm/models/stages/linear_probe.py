@@ -38,7 +38,11 @@ def fit_linear(
         # For two classes it fits the difference of their rows, whose penalty is twice theirs.
         rows = np.array([[-0.5], [0.5]]) if len(classes) == 2 else np.eye(len(classes))
         strength = penalty * np.square(rows[:, 0]).sum()
-        model = LogisticRegression(C=1 / strength if penalty else np.inf, tol=1e-5, max_iter=1000)
+        model = LogisticRegression(tol=1e-5, max_iter=1000)
+        if hasattr(model, 'alpha'):  # scikit-learn 1.10 replaced C.
+            model.alpha = strength
+        else:
+            model.C = 1 / strength if penalty else np.inf
         model.fit(((features - centre) * scale).astype(np.float32), labels)
         slopes[classes], bias[classes] = rows @ model.coef_ * scale, rows @ model.intercept_
     layer.weight.copy_(torch.from_numpy(slopes))

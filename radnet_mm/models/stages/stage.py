@@ -139,6 +139,12 @@ class Stages(StageList, ModuleDict):
                 settings['enabled'] = False
         return cls(num_classes, camera, **settings)
 
+    def init_weights(self) -> None:
+        """Outside a run, MMEngine's would print three lines for every weight."""
+        for stage in self.values():
+            if hasattr(stage, 'init_weights'):
+                stage.init_weights()
+
     def fit(self, videos: Iterable[AnnotatedVideo]) -> None:
         annotated = list(videos) if len(self) else []
         for stage in self.values():
