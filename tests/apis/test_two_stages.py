@@ -1,7 +1,5 @@
 """A detector with a recogniser, through the real commands."""
 
-from unittest import mock
-
 import numpy as np
 import pytest
 import torch
@@ -94,9 +92,7 @@ def test_mistakes_are_named_and_nothing_is_written(trained, stock, tmp_path):
 
 
 def test_training_and_adding_fit_the_same_classifier(trained, stock, tmp_path):
-    with mock.patch('mmengine.model.BaseModule._dump_init_info') as listing_every_weight:
-        add(trained, stock, tmp_path / 'added.pth')
-    listing_every_weight.assert_not_called()
+    assert 'init_weights' not in add(trained, stock, tmp_path / 'added.pth')
     stage = dict(model=RECOGNIZER, pipeline=PIPELINE, pretrained=str(stock[1]), min_presence=0)
     config = tmp_path / 'both.py'
     config.write_text(
