@@ -20,15 +20,15 @@ Models:
       Pretrained: ImageNet
       Iterations: 2400
       Batch Size: 16
-      Training Time: 29 minutes on one CPU core
+      Training Time: 38 minutes on two CPU cores, in float32
       Command: mim train radnet_mm radnet_r18_jhmdb.py --seed 0
     Results:
       - Task: Spatio-Temporal Action Detection
         Dataset: JHMDB
         Metrics:
-          frame_mAP@0.5: 43.5
-          video_mAP@0.2: 48.9
-          video_mAP@0.5:0.95: 25.8
+          frame_mAP@0.5: 46.5
+          video_mAP@0.2: 52.5
+          video_mAP@0.5:0.95: 30.1
   - Name: radnet_r18_jhmdb_two_stream
     In Collection: RADNet
     Config: configs/compact/radnet_r18_jhmdb_two_stream.py
@@ -56,15 +56,15 @@ Models:
       Pretrained: ImageNet, CLIP's data, Kinetics-400, LVD-142M
       Iterations: 2400
       Batch Size: 16
-      Training Time: 35 minutes on one CPU core
+      Training Time: 45 minutes on two CPU cores, in float32
       Command: radnet-mm add_recognizer radnet_accurate_jhmdb.py --checkpoint work_dirs/radnet_r18_jhmdb/iter_2400.pth --out accurate.pth
     Results:
       - Task: Spatio-Temporal Action Detection
         Dataset: JHMDB
         Metrics:
-          frame_mAP@0.5: 85.8
-          video_mAP@0.2: 86.6
-          video_mAP@0.5:0.95: 56.6
+          frame_mAP@0.5: 85.0
+          video_mAP@0.2: 86.2
+          video_mAP@0.5:0.95: 56.7
   - Name: radnet_fast_jhmdb
     In Collection: RADNet
     Config: configs/second_stage/radnet_fast_jhmdb.py
