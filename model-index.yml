@@ -56,15 +56,15 @@ Models:
       Pretrained: ImageNet, CLIP's data, Kinetics-400, LVD-142M
       Iterations: 2400
       Batch Size: 16
-      Training Time: 45 minutes on two CPU cores, in float32
+      Training Time: 50 minutes on two CPU cores, in float32
       Command: radnet-mm add_recognizer radnet_accurate_jhmdb.py --checkpoint work_dirs/radnet_r18_jhmdb/iter_2400.pth --out accurate.pth
     Results:
       - Task: Spatio-Temporal Action Detection
         Dataset: JHMDB
         Metrics:
-          frame_mAP@0.5: 85.0
-          video_mAP@0.2: 86.2
-          video_mAP@0.5:0.95: 56.7
+          frame_mAP@0.5: 85.6
+          video_mAP@0.2: 86.5
+          video_mAP@0.5:0.95: 57.2
   - Name: radnet_fast_jhmdb
     In Collection: RADNet
     Config: configs/second_stage/radnet_fast_jhmdb.py

@@ -63,11 +63,13 @@ def real_time(inferencer: RADNetInferencer, videos: list) -> dict:
     with TemporaryDirectory() as folder:
         path = Path(folder, 'three.mp4')
         write_video(path, (np.pad(each, [(201, 201), (4, 4), (0, 0)]) for each in rows), 30)
+        started = time.perf_counter()
         found, seconds = timed(inferencer.detect, path)
+        waited = time.perf_counter() - started
     people = (
         sum({(t.actor, t.start): len(t.boxes) for t in found.tubes}.values()) / found.num_frames
     )
-    detail = f'{people:.1f} people judged'
+    detail = f'{people:.1f} people judged; {waited:.1f} s by the clock for {_SECONDS} s of video'
     return row('720p', seconds / _SECONDS, 'cores for real time', 2, at_most=True, detail=detail)
 
 

@@ -18,8 +18,8 @@ accurate_stage = dict(
         type='BoxRefiner',
         backbone=dict(type='DINOv2Backbone', depth=9),
         pretrained='hf://facebook/dinov2-small',
-        max_examples=2500,
-        steps=1200,
-        shaken=0.5,
+        max_examples=5000,
+        steps=2500,
+        shaken=0.75,
     ),
 )
