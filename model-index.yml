@@ -381,7 +381,17 @@ Models:
     In Collection: RADNet
     Config: configs/people/people_fitted_jhmdb.py
     Weights: [""]
-    Metadata: {Training Data: JHMDB}
+    Metadata:
+      Training Data: JHMDB, five videos a class
+      Pretrained: COCO, CLIP's data, Kinetics-400, LVD-142M
+      Command: mim train radnet_mm people_fitted_jhmdb.py --seed 0 --cfg-options data.videos_per_class=5
+    Results:
+      - Task: Spatio-Temporal Action Detection
+        Dataset: JHMDB
+        Metrics:
+          frame_mAP@0.5: 83.9
+          video_mAP@0.2: 85.2
+          video_mAP@0.5:0.95: 55.9
   - Name: people_tracks
     In Collection: RADNet
     Config: configs/people/people_tracks.py
